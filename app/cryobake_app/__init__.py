@@ -1,0 +1,1 @@
+"""The Cryobake service: its store, its services and the doors to them."""

@@ -1,0 +1,1 @@
+"""What is kept: database rows, files on disk and the job queue."""

@@ -1,0 +1,1 @@
+"""Class means: CTF, alignment, whitening, estimators and classification."""

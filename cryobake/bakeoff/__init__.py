@@ -1,0 +1,1 @@
+"""Judging pick sets: matching, rates, curves, frame check, consensus and audit."""

@@ -1,0 +1,1 @@
+"""Particle pickers, each a short composition of shared stages."""

@@ -1,0 +1,1 @@
+"""Seeded simulators of phantoms, particle stacks and micrographs."""

@@ -1,0 +1,1 @@
+"""Runs jobs, under Celery or embedded in the server."""
