@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from cryobake.arrays import Pixels
 from cryobake.errors import InputError
@@ -64,7 +64,7 @@ def bin_image(image: NDArray[Any], binning: int) -> Pixels:
     height, width = (side // binning for side in image.shape)
     blocks = image[: height * binning, : width * binning].reshape(height, binning, width * binning)
     rows = blocks.sum(axis=1, dtype=np.float32).reshape(height, width, binning)
-    return rows @ np.full(binning, binning**-2, dtype=np.float32)
+    return np.asarray(rows @ np.full(binning, binning**-2, dtype=np.float32))
 
 
 def _decode(path: Path, binning: int) -> tuple[NDArray[Any], int]:
@@ -97,7 +97,7 @@ def _open_picture(path: Path) -> Iterator[Image.Image]:
         raise
     except FileNotFoundError:
         raise InputError(f"{path.name}: no such file") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise InputError(f"{path.name}: not a readable TIFF, PNG or JPEG image") from None
     except (OSError, ValueError, SyntaxError, struct.error) as error:
         raise InputError(f"{path.name}: damaged image ({error})") from error
