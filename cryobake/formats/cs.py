@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cryobake.errors import InputError
 from cryobake.formats.paths import Roots, is_within
+from cryobake.formats.rows import unreadable
 
 Fields: TypeAlias = dict[str, NDArray[Any]]
 """Arrays by field name, such as `blob/idx`, with one row per particle. Text is bytes."""
@@ -50,7 +51,7 @@ def read_cs_alone(path: Path) -> Fields:
     except InputError:
         raise
     except OSError as error:
-        raise InputError(f"{path.name}: {(error.strerror or 'unreadable').lower()}") from error
+        raise unreadable(path, error) from error
     except (ValueError, SyntaxError, TokenError, TypeError, OverflowError) as error:
         raise InputError(f"{path.name}: not a whole cryoSPARC .cs file ({error})") from error
     if records.ndim != 1 or not records.dtype.names:

@@ -126,7 +126,12 @@ def read_text(file: Path) -> Iterator[str]:
     except UnicodeDecodeError:
         raise InputError(f"{file.name}: not UTF-8 text; save it again as UTF-8") from None
     except OSError as error:
-        raise InputError(f"{file.name}: {(error.strerror or 'unreadable').lower()}") from error
+        raise unreadable(file, error) from error
+
+
+def unreadable(file: Path, error: OSError) -> InputError:
+    """Return the error for a file that cannot be opened."""
+    return InputError(f"{file.name}: {(error.strerror or 'unreadable').lower()}")
 
 
 def count_lines(text: str) -> int:

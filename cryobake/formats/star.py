@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -71,9 +73,9 @@ def scan_star(path: Path) -> Iterator[Piece]:
     yield from block.close()
 
 
-def write_star(path: Path, blocks: Mapping[str, pl.DataFrame]) -> None:
+def write_star(target: Path | IO[bytes], blocks: Mapping[str, pl.DataFrame]) -> None:
     """Write each table as a block with a loop. Numbers keep all their digits."""
-    with path.open("wb") as stream:
+    with target.open("wb") if isinstance(target, Path) else nullcontext(target) as stream:
         for name, table in blocks.items():
             stream.write(star_heading(name, table.columns).encode())
             texts = [column for column in table.get_columns() if column.dtype == pl.String]

@@ -1,0 +1,96 @@
+"""Reads the SET and NAME=PATH arguments that commands take."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cryobake.errors import InputError
+from cryobake.formats.options import ReadOptions
+from cryobake_app.cli.console import note
+
+if TYPE_CHECKING:
+    from cryobake.formats.pick_files import PickImport
+    from cryobake.picks import PickSet
+
+
+def read_sets(
+    specs: Sequence[str],
+    options: ReadOptions | None = None,
+    *,
+    micrographs: Collection[str] | None = None,
+) -> dict[str, "PickSet"]:
+    """Read sets by name, with one name for each micrograph, and say how each was read.
+
+    With `micrographs`, those are the names, and picks on other micrographs are left out.
+    """
+    from cryobake.formats.names import align_names
+
+    imports = read_imports(specs, options, micrographs=micrographs)
+    sets = {name: read.picks for name, read in imports.items()}
+    if micrographs is not None or len(sets) < 2:
+        return sets
+    sets = align_names(sets)
+    uses = Counter(name for picks in sets.values() for name in picks.micrographs)
+    lone_files = all(r.report.named_by_files and r.report.files == 1 for r in imports.values())
+    if lone_files and len(uses) > 1 and all(_split(spec)[1].is_file() for spec in specs):
+        note("These files name no micrograph, so they are taken to be of the same one.")
+        return {name: replace(picks, micrographs=(min(uses),)) for name, picks in sets.items()}
+    for name, picks in sets.items():
+        _note_unshared(name, picks, uses)
+    return sets
+
+
+def read_imports(
+    specs: Sequence[str],
+    options: ReadOptions | None = None,
+    *,
+    micrographs: Collection[str] | None = None,
+) -> dict[str, "PickImport"]:
+    """Read each set by itself, and say how it was read."""
+    from cryobake.formats.pick_files import read_picks
+
+    imports = {}
+    for name, path in _named_paths(specs).items():
+        imports[name] = read = read_picks(path, options, micrographs=micrographs)
+        note(f"{name}: {read.report.summary()}")
+        for remark in read.report.notes:
+            note(f"  {remark}")
+    return imports
+
+
+def _split(spec: str) -> tuple[str, Path]:
+    """Return the name, if one is given, and the path. A path may itself contain `=`."""
+    name, equals, path = spec.partition("=")
+    if equals and path and "/" not in name and not os.path.lexists(spec):
+        return name, Path(path).expanduser()  # no shell expands a ~ after the =
+    return "", Path(spec)
+
+
+def _named_paths(specs: Sequence[str]) -> dict[str, Path]:
+    """Name each set by its stem or, where two would clash, by more of its path."""
+    given, paths = zip(*map(_split, specs), strict=True) if specs else ((), ())
+    names = [name or _stem(path) for name, path in zip(given, paths, strict=True)]
+    for longer in (lambda path: path.name, str):
+        uses = Counter(names)
+        names = [
+            name if chosen or uses[name] == 1 else longer(path)
+            for name, chosen, path in zip(names, given, paths, strict=True)
+        ]
+    if len(set(names)) < len(names):
+        twice = max(names, key=names.count)
+        raise InputError(f"two sets are named {twice!r}; tell them apart with NAME=PATH")
+    return dict(zip(names, paths, strict=True))
+
+
+def _stem(path: Path) -> str:
+    return Path(os.path.abspath(path)).stem.removesuffix(".tar")  # noqa: PTH100 (keeps a link's name)
+
+
+def _note_unshared(name: str, picks: "PickSet", uses: Counter[str]) -> None:
+    from cryobake.formats.import_report import counted, some_of
+
+    if alone := [micrograph for micrograph in picks.micrographs if uses[micrograph] == 1]:
+        note(f"{name}: no other set has {counted(len(alone), 'micrograph')}: {some_of(alone)}")

@@ -1,0 +1,1 @@
+"""Pick-file readers: one module per format, listed in `table.py`."""
