@@ -1,0 +1,1 @@
+"""Cuts particle stacks out of micrographs, as RELION does."""

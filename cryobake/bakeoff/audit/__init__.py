@@ -1,0 +1,1 @@
+"""Judges picks by the signal that they carry, with no ground truth."""
