@@ -55,15 +55,15 @@ class GroupAudit(Report):
     """The group's class means. Tile i is the same view in every group."""
     means_stack: str | None = None
     """The same means as an MRC stack."""
-    class_sizes: list[int] = []
+    class_sizes: tuple[int, ...] = ()
     gallery: Sheet | None = None
     """Picks at even steps from the most to the least like a particle."""
-    gallery_picks: list[GalleryPick] = []
+    gallery_picks: tuple[GalleryPick, ...] = ()
     frc_picks: int = 0
     """The number of picks on each side of both curves."""
-    frc: list[float] = []
+    frc: tuple[float, ...] = ()
     """Fourier ring correlation with as many shared picks, at the audit's `frequencies`."""
-    frc_of_shared: list[float] = []
+    frc_of_shared: tuple[float, ...] = ()
     """The same for other shared picks in this group's place: what particles would give."""
 
 
