@@ -4,7 +4,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import ValidationError
@@ -40,9 +40,18 @@ class PickModel:
     header: ModelHeader
     arrays: Arrays
 
-    def with_threshold(self, threshold: float) -> "PickModel":
-        """Return the same model, keeping scores from `threshold` up."""
-        return PickModel(self.header.model_copy(update={"threshold": threshold}), self.arrays)
+    def adapted(self, **changes: Any) -> "PickModel":
+        """Return the model with another `threshold`, `contrast` or `diameter_px`.
+
+        Another diameter suits the same specimen at another pixel size.
+        """
+        header = self.header
+        options = PickOptions(**header.options.model_dump() | changes)
+        if options.method != header.options.method:
+            raise InputError(f"the model is of {header.options.method}, not of {options.method}")
+        threshold = header.threshold if options.threshold is None else options.threshold
+        settled = {"options": options, "sign": options.sign or header.sign, "threshold": threshold}
+        return PickModel(header.model_copy(update=settled), self.arrays)
 
 
 def save_model(model: PickModel, path: Path) -> None:

@@ -22,6 +22,11 @@ class PickOptions(Options):
     seed: int = Field(0, ge=0)
     """Seeds the random choices made in teaching."""
 
+    @property
+    def sign(self) -> int:
+        """+1 for bright particles, −1 for dark ones, and 0 if that is to be found out."""
+        return {"bright": 1, "dark": -1, "auto": 0}[self.contrast]
+
     @field_validator("method")
     @classmethod
     def _known(cls, method: str) -> str:

@@ -8,12 +8,12 @@ import numpy as np
 from cryobake.arrays import Points
 from cryobake.errors import InputError
 from cryobake.parallel import thread_map
-from cryobake.picking.contrast import particle_sign
 from cryobake.picking.field import Field, load_field
 from cryobake.picking.model import ModelHeader, PickModel
 from cryobake.picking.options import PickOptions
 from cryobake.picking.peaks import Peaks
 from cryobake.picking.protocol import Lesson, References, method_named
+from cryobake.picking.seeds import particle_sign
 from cryobake.picking.table import PICKERS
 from cryobake.picks import PickSet
 from cryobake.progress import Progress, silent, span
@@ -48,8 +48,8 @@ def teach(
 
     `examples` name their micrographs as `micrographs` does, and need not mark every particle.
     """
-    examples = examples or PickSet.from_arrays({})
     _check_material(micrographs, options, examples, references)
+    examples = examples or PickSet.from_arrays({})
     names = _sample(micrographs, examples)
     paths = [micrographs[name] for name in names]
     reading = span(progress, 0, 0.2)
@@ -57,7 +57,7 @@ def teach(
     centres = [
         _inside(field, examples.on(name), name) for name, field in zip(names, fields, strict=True)
     ]
-    sign = {"bright": 1, "dark": -1}.get(options.contrast) or particle_sign(fields, centres)
+    sign = options.sign or particle_sign(fields, centres)
     if references is not None:
         shrink = fields[0].diameter_px / options.diameter_px
         references = references._replace(scale=references.scale * shrink)
@@ -100,20 +100,19 @@ def _load(path: Path, options: PickOptions) -> Field:
 def _check_material(
     micrographs: Mapping[str, Path],
     options: PickOptions,
-    examples: PickSet,
+    examples: PickSet | None,
     references: References | None,
 ) -> None:
     if not micrographs:
         raise InputError("there are no micrographs to pick")
-    if len(examples) and not any(len(examples.on(name)) for name in micrographs):
+    if examples is not None and not any(len(examples.on(name)) for name in micrographs):
         raise InputError(
-            f"none of the examples lies on the micrographs given: the examples name "
-            f"{examples.micrographs[0]}, and the first micrograph is {next(iter(micrographs))}"
+            f"none of the examples lies on the micrographs given, such as {next(iter(micrographs))}"
         )
     needs = PICKERS[options.method].needs
-    if needs == "examples" and not len(examples):
+    if needs == "examples" and examples is None:
         raise InputError(f"the {options.method} picker needs example picks")
-    if needs == "templates" and not len(examples) and references is None:
+    if needs == "templates" and examples is None and references is None:
         raise InputError(f"the {options.method} picker needs example picks, class means or a map")
 
 
