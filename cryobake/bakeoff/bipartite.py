@@ -102,7 +102,7 @@ def _augment(
                 break
             first = holder[queue[head]]
             head += 1
-        # No later path can pass through what a failed search reached, so it is never searched again.
+        # No later path can pass through what a failed search reached: never search it again.
         mark = _EXHAUSTED if free < 0 else -1
         while free >= 0:
             first = reached_from[free]

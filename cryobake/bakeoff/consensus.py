@@ -9,16 +9,14 @@ import numpy as np
 from cryobake.arrays import Floats, Points
 from cryobake.bakeoff.grouping import Groups, group_picks
 from cryobake.bakeoff.matching import match_sets
+from cryobake.bakeoff.neighbours import rows_on
 from cryobake.bakeoff.options import ConsensusOptions
 from cryobake.bakeoff.rates import Counts, Tally
-from cryobake.bakeoff.reliability import Posterior, best_cut, fit_reliability
+from cryobake.bakeoff.reliability import SETS_FOR_RELIABILITY, Posterior, best_cut, fit_reliability
 from cryobake.errors import InputError
 from cryobake.models import Report
 from cryobake.picks import PickSet
 from cryobake.progress import Progress, silent, span
-
-SETS_FOR_RELIABILITY = 3
-"""With fewer, one set's junk cannot be told from the other's misses."""
 
 
 class Reliability(Report):
@@ -75,15 +73,22 @@ def merge_sets(
         return Consensus(picks, [])
     reliabilities = [
         Reliability.model_validate({"name": name, **dict(tally.pooled())})
-        for name, tally in expected_tallies(groups, posterior, sets).items()
+        for name, tally in _expected_tallies(groups, posterior, sets).items()
     ]
     return Consensus(picks, sorted(reliabilities, key=lambda entry: -(entry.f1 or 0)))
 
 
-def expected_tallies(
-    groups: Groups, posterior: Posterior, sets: Mapping[str, PickSet]
+def estimate_tallies(
+    sets: Mapping[str, PickSet], radius_px: float, progress: Progress = silent
 ) -> dict[str, Tally]:
     """Return each set's expected counts against the unknown truth, on all the micrographs."""
+    groups = group_picks(sets, radius_px, progress=span(progress, 0, 0.8))
+    return _expected_tallies(groups, fit_reliability(groups, sets, radius_px), sets)
+
+
+def _expected_tallies(
+    groups: Groups, posterior: Posterior, sets: Mapping[str, PickSet]
+) -> dict[str, Tally]:
     micrographs = groups.candidates.micrographs
 
     def summed(values: Floats) -> Floats:
@@ -93,7 +98,7 @@ def expected_tallies(
     unknown = np.full(len(micrographs), np.nan)
     tallies = {}
     for name, voted in zip(groups.names, groups.votes.T, strict=True):
-        picks = np.array([len(sets[name].on(each)) for each in micrographs], dtype=np.float64)
+        picks = rows_on(sets[name], micrographs)[1].astype(np.float64)
         found, repeats = summed(posterior.probability * voted), picks - summed(voted)
         truth = Counts(particles, found, np.zeros_like(found), unknown)
         test = Counts(picks, found, repeats, unknown)
@@ -130,7 +135,7 @@ def _variances(groups: Groups, xy: list[Points]) -> Floats:
         if not len(both):
             return np.ones(len(xy))
         terms.append(np.isin(np.arange(len(xy)), [i, j]))
-        sums.append(np.mean((xy[i][both[:, 0]] - xy[j][both[:, 1]]) ** 2))
+        sums.append(np.mean((xy[i][both[:, i]] - xy[j][both[:, j]]) ** 2))
     variances = np.linalg.lstsq(np.array(terms, dtype=np.float64), np.array(sums))[0]
     # Two runs of one picker share their errors, and would otherwise seem to have none.
     return np.asarray(np.maximum(variances, 0.05 * np.mean(sums) + 1e-12))

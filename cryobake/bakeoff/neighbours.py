@@ -40,17 +40,21 @@ def all_micrographs(sets: Iterable[PickSet]) -> tuple[str, ...]:
     return tuple(sorted({name for picks in sets for name in picks.micrographs}))
 
 
+def positions_in(picks: PickSet, micrographs: Sequence[str]) -> Indices:
+    """Return where a set lists each of `micrographs`, or -1."""
+    position = {name: i for i, name in enumerate(picks.micrographs)}
+    return np.array([position.get(name, -1) for name in micrographs], dtype=np.int64)
+
+
 def rows_on(picks: PickSet, micrographs: Sequence[str]) -> tuple[Indices, Indices]:
     """Return the first row and the number of rows that a set has on each of `micrographs`."""
-    position = {name: i for i, name in enumerate(picks.micrographs)}
-    listed = np.array([position.get(name, -1) for name in micrographs], dtype=np.int64)
+    listed = positions_in(picks, micrographs)
     return picks.offsets[listed], np.append(np.diff(picks.offsets), 0)[listed]
 
 
 def listed_by(picks: PickSet, micrographs: Sequence[str]) -> Mask:
     """Say for each of `micrographs` whether the set covers it, if only with an empty file."""
-    own = set(picks.micrographs)
-    return np.array([name in own for name in micrographs], dtype=bool)
+    return positions_in(picks, micrographs) >= 0
 
 
 def ranges(starts: Indices, counts: Indices) -> Indices:
@@ -107,7 +111,7 @@ class SortedPicks:
         return len(self.rows)
 
     def close_to(self, other: "SortedPicks") -> Pairs:
-        """Return every pair of a pick of this set and one of `other` within the radius, in order."""
+        """Return, in order, every pair of a pick of this set and one of `other` in the radius."""
         keys, owners = other._reach
         starts = np.searchsorted(keys, self._keys - _STEPS_PER_RADIUS, side="left")
         counts = np.searchsorted(keys, self._keys + _STEPS_PER_RADIUS, side="right") - starts

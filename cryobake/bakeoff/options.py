@@ -1,6 +1,6 @@
 """The choices for comparing and merging pick sets."""
 
-from typing import Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
@@ -8,8 +8,23 @@ from cryobake.errors import InputError
 from cryobake.models import Options
 
 Matching: TypeAlias = Literal["one-to-one", "nearest"]
+TableName: TypeAlias = Literal[
+    "leaderboard",
+    "differences",
+    "matrix",
+    "pairs",
+    "sets",
+    "micrographs",
+    "curves",
+    "thresholds",
+    "sweep",
+    "classes",
+    "reasons",
+]
+TableFormat: TypeAlias = Literal["txt", "csv", "json", "tex"]
 
 _LONGEST_PX = 10**6
+_Coordinate: TypeAlias = Annotated[float, Field(ge=-_LONGEST_PX, le=_LONGEST_PX)]
 
 
 class RadiusOptions(Options):
@@ -46,6 +61,29 @@ class CompareOptions(RadiusOptions):
     """one-to-one uses each pick once; nearest, the 2004 bakeoff's rule, forgives repeats."""
     border_px: float = Field(default=0, ge=0, le=_LONGEST_PX)
     """Picks nearer the micrograph's edge than this are dropped from every set."""
+
+
+class VerdictOptions(CompareOptions):
+    """The rules of a comparison, and which set is taken as the truth."""
+
+    reference: str | None = Field(default=None, min_length=1)
+    """The name of the set that the others are ranked against. Without one, three sets or more are
+    ranked by their estimated reliability."""
+
+
+class Region(Options):
+    """Part of a micrograph where picks count neither way."""
+
+    points: list[tuple[_Coordinate, _Coordinate]] = Field(min_length=1, max_length=10_000)
+    """Places as (x, y): the path of a brush, or the corners of a polygon."""
+    radius_px: float = Field(default=0, ge=0, le=_LONGEST_PX)
+    """The brush's radius. With 0, the region is the polygon."""
+
+    @model_validator(mode="after")
+    def _has_an_area(self) -> Self:
+        if not self.radius_px and len(self.points) < 3:
+            raise ValueError("a region needs a radius, or at least three corners")
+        return self
 
 
 class ConsensusOptions(RadiusOptions):

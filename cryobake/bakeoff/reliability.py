@@ -15,11 +15,14 @@ from cryobake.arrays import Floats, Indices, Mask
 from cryobake.bakeoff.grouping import Groups
 from cryobake.picks import PickSet
 
+SETS_FOR_RELIABILITY = 3
+"""With fewer, one set's junk cannot be told from the other's misses."""
+
 _PRIOR_COUNT = 0.5  # Jeffreys's, which keeps every rate inside (0, 1)
-_LONE_VOTE = 1 / 3  # the first guess at a lone pick's probability; two sets cannot improve on it
+_LONE_VOTE, _SECONDED_VOTE = 1 / 3, 0.95  # first guesses, which two sets cannot improve on
 _MOST_ROUNDS = 2000
-_SCORE_ROUNDS = 15
-_SCORE_BINS = 32
+_NEWTON_ROUNDS = 8
+_LEAST_SLOPE = 0.01  # scores that say nothing else still break ties
 _SETS_TO_COUNT_JUNK = 4
 
 
@@ -49,15 +52,49 @@ class _Patterns:
     """(kinds,): how many micrographs are covered in each way."""
 
 
+@dataclass(frozen=True)
+class _Class:
+    """Particles, or junk."""
+
+    sites: float
+    """How many there are on a micrograph, seen or not."""
+    rate: Floats
+    """(sets,): the chance that each set picks one."""
+
+    @classmethod
+    def of(cls, patterns: _Patterns, seen: Floats, sites: float) -> "_Class":
+        """Fit the rates, given how many candidates of each pattern are of this class."""
+        picked = seen @ patterns.voted
+        offered = np.maximum(sites * (patterns.micrographs @ patterns.coverage), picked)
+        return cls(sites, (picked + _PRIOR_COUNT) / (offered + 2 * _PRIOR_COUNT))
+
+    def unseen(self, coverage: Floats | Mask) -> Floats:
+        """Return how many sites no set picks, on micrographs with (n, sets) `coverage`."""
+        return np.asarray(self.sites * np.exp(coverage @ np.log1p(-self.rate)))
+
+    def census(self, patterns: _Patterns, seen: Floats) -> float:
+        """Return a better estimate of `sites`."""
+        total = seen.sum() + patterns.micrographs @ self.unseen(patterns.coverage) + _PRIOR_COUNT
+        return float(total / patterns.micrographs.sum())
+
+    def log_frequency(self, patterns: _Patterns) -> Floats:
+        """Return the log of how often this class gives each pattern on a micrograph."""
+        log_chance = patterns.voted @ np.log(self.rate) + patterns.passed @ np.log1p(-self.rate)
+        return np.asarray(np.log(self.sites) + log_chance)
+
+
 def fit_reliability(groups: Groups, sets: Mapping[str, PickSet], radius_px: float) -> Posterior:
     """Fit the model to the groups that were made from `sets`, by expectation-maximisation."""
     if not len(groups.candidates):
         return Posterior(np.zeros(0), np.zeros(len(groups.listed)))
     patterns, pattern = _patterns(groups)
-    belief, particles, recall = _fit_votes(patterns, _room(groups.candidates, radius_px))
-    probability = _weigh_scores(belief, pattern, groups, sets)
-    unseen = particles * np.exp(groups.listed @ np.log1p(-recall))
-    return Posterior(probability, unseen)
+    belief, particles = _fit_votes(patterns, _room(groups.candidates, radius_px))
+    evidence = np.zeros(len(pattern))
+    for name, rows in zip(groups.names, groups.members.T, strict=True):
+        voted = np.flatnonzero(rows >= 0)
+        if len(voted) and (score := sets[name].score) is not None:
+            evidence[voted] += _score_evidence(score[rows[voted]], pattern[voted], belief, patterns)
+    return Posterior(_share_out(belief, pattern, evidence), particles.unseen(groups.listed))
 
 
 def _patterns(groups: Groups) -> tuple[_Patterns, Indices]:
@@ -82,85 +119,68 @@ def _room(candidates: PickSet, radius_px: float) -> float:
     return float(max(discs, 2 * len(candidates) / len(candidates.micrographs)))
 
 
-def _fit_votes(patterns: _Patterns, room: float) -> tuple[Floats, float, Floats]:
-    """Return each pattern's probability, the particles per micrograph and each set's recall."""
-    votes, sets = patterns.voted.sum(axis=1), patterns.voted.shape[1]
-    belief = np.where(votes > 1, np.maximum(votes / sets, 0.5) ** 0.1 - 0.01, _LONE_VOTE)
-    particles, junk_sites = float(patterns.candidates @ belief / patterns.micrographs.sum()), room
+def _fit_votes(patterns: _Patterns, room: float) -> tuple[Floats, _Class]:
+    """Return each pattern's probability of marking a particle, and the class of particles."""
+    sets = patterns.voted.shape[1]
+    belief = np.where(patterns.voted.sum(axis=1) > 1, _SECONDED_VOTE, _LONE_VOTE)
+    seen = patterns.candidates * belief
+    particles = _Class.of(patterns, seen, (seen.sum() + _PRIOR_COUNT) / patterns.micrographs.sum())
+    junk = _Class.of(patterns, patterns.candidates - seen, room)
     for _ in range(_MOST_ROUNDS):
-        as_particle, recall, particles = _fit_class(patterns, belief, particles)
-        as_junk, _, needed = _fit_class(patterns, 1 - belief, junk_sites)
+        seen = patterns.candidates * belief
+        seen_junk = patterns.candidates - seen
+        particles = _Class.of(patterns, seen, particles.census(patterns, seen))
         # Junk that several pickers fall for, such as ice, shows as fewer sites than there is room
         # for. Three sets' votes are too few to measure that, so their junk meets by chance alone.
-        if sets >= _SETS_TO_COUNT_JUNK:
-            junk_sites = min(needed, room)
-        belief, before = _logistic(as_particle - as_junk), belief
-        if sets < 3 or np.abs(belief - before).max() < 1e-6:
+        sites = junk.census(patterns, seen_junk) if sets >= _SETS_TO_COUNT_JUNK else room
+        junk = _Class.of(patterns, seen_junk, min(sites, room))
+        log_odds = particles.log_frequency(patterns) - junk.log_frequency(patterns)
+        belief, before = _logistic(log_odds), belief
+        if sets < SETS_FOR_RELIABILITY or np.abs(belief - before).max() < 1e-6:
             break
-    return belief, particles, recall
+    return belief, particles
 
 
-def _fit_class(patterns: _Patterns, share: Floats, sites: float) -> tuple[Floats, Floats, float]:
-    """Refit one class, given its share of each pattern and its sites per micrograph.
+def _share_out(belief: Floats, pattern: Indices, evidence: Floats) -> Floats:
+    """Shift each candidate's log odds by its evidence, keeping each pattern's mean probability.
 
-    Return the log of each pattern's expected frequency, each set's rate of picking such a site,
-    and a better estimate of the number of sites.
+    The votes keep the say on how many particles there are. Pickers' scores are too alike to be
+    trusted with that: they would have the model call every faint particle junk.
     """
-    seen = patterns.candidates * share
-    picked = seen @ patterns.voted
-    offered = np.maximum(sites * (patterns.micrographs @ patterns.coverage), picked)
-    rate = (picked + _PRIOR_COUNT) / (offered + 2 * _PRIOR_COUNT)
-    log_pass = np.log1p(-rate)
-    log_frequency = np.log(sites) + patterns.voted @ np.log(rate) + patterns.passed @ log_pass
-    visible = patterns.micrographs @ -np.expm1(patterns.coverage @ log_pass)
-    return log_frequency, rate, float((seen.sum() + _PRIOR_COUNT) / visible)
-
-
-def _weigh_scores(
-    belief: Floats, pattern: Indices, groups: Groups, sets: Mapping[str, PickSet]
-) -> Floats:
-    """Share out each pattern's probability among its candidates, by their scores.
-
-    Only a score's rank in its set counts, so scales do not matter. The votes keep the say on how
-    many particles there are: pickers' scores are too alike to be taken as independent of them.
-    """
-    scored = [
-        (np.flatnonzero(rows >= 0), _rank_bins(score[rows[rows >= 0]]))
-        for name, rows in zip(groups.names, groups.members.T, strict=True)
-        if (score := sets[name].score) is not None
-    ]
-    probability = belief[pattern]
-    candidates = np.bincount(pattern)
-    base = np.log(np.clip(belief, 1e-12, 1)) - np.log(np.clip(1 - belief, 1e-12, 1))
-    for _ in range(_SCORE_ROUNDS if scored else 0):
-        evidence = np.zeros(len(pattern))
-        for voted, bins in scored:
-            evidence[voted] += _score_evidence(bins, probability[voted])[bins]
-        for _ in range(3):  # Newton's method brings each pattern's mean back to its belief
-            probability = _logistic(base[pattern] + evidence)
-            excess = np.bincount(pattern, probability) - belief * candidates
-            slope = np.bincount(pattern, probability * (1 - probability))
-            base -= np.clip(excess / (slope + 1e-12), -2, 2)
+    base = np.log(belief) - np.log1p(-belief)
+    expected = belief * np.bincount(pattern)
+    for _ in range(_NEWTON_ROUNDS):
+        probability = _logistic(base[pattern] + evidence)
+        slope = np.bincount(pattern, probability * (1 - probability))
+        base -= np.clip((np.bincount(pattern, probability) - expected) / slope, -2, 2)
     return probability
 
 
-def _rank_bins(score: Floats) -> Indices:
-    """Return each score's quantile, as a bin. Equal scores share one."""
+def _score_evidence(score: Floats, pattern: Indices, belief: Floats, patterns: _Patterns) -> Floats:
+    """Return the log odds that one set's scores add, given the pattern of each of its picks.
+
+    Scores count by rank, and are taken as normal about a mean for junk and one for particles.
+    A particle that other sets missed is fainter and scores lower, so the particles' mean is
+    regressed on who missed it, using the patterns that hold little junk.
+    """
     _, which, equals = np.unique(score, return_inverse=True, return_counts=True)
-    middle = (np.cumsum(equals) - equals / 2) / max(len(score), 1)
-    return (middle * _SCORE_BINS).astype(np.int64)[which]
+    quantile = (np.cumsum(equals) - equals / 2) / len(score)
+    level = np.log(quantile / (1 - quantile))[which]
+    picks = np.bincount(pattern, minlength=len(belief))
+    mean = np.bincount(pattern, level, len(belief)) / np.maximum(picks, 1)
+    variance = (np.sum((level - mean[pattern]) ** 2) + 1) / len(level)
 
-
-def _score_evidence(bins: Indices, probability: Floats) -> Floats:
-    """Return the log odds that each bin adds, from normal scores that differ in mean by class."""
-    particles = np.bincount(bins, probability, _SCORE_BINS) + 1 / _SCORE_BINS
-    junk = np.bincount(bins, 1 - probability, _SCORE_BINS) + 1 / _SCORE_BINS
-    quantile = (np.arange(_SCORE_BINS) + 0.5) / _SCORE_BINS
-    level = np.log(quantile / (1 - quantile))
-    high, low = np.average(level, weights=particles), np.average(level, weights=junk)
-    scatter = particles @ (level - high) ** 2 + junk @ (level - low) ** 2
-    variance = (scatter + 1) / (particles.sum() + junk.sum())
-    return np.asarray(max(high - low, 0) / variance * (level - (high + low) / 2))
+    terms = np.column_stack([np.ones(len(belief)), patterns.passed])
+    trust = picks * belief * (belief > 0.5) * (patterns.voted.sum(axis=1) > 1)
+    ridge = np.diag([1e-9, *np.ones(patterns.passed.shape[1])])
+    of_particles = terms @ np.linalg.solve(
+        (terms.T * trust) @ terms + ridge, terms.T @ (trust * mean)
+    )
+    # Each pattern's mean is a mixture of the two, which gives junk's by least squares.
+    junk = picks * (1 - belief)
+    of_junk = junk @ (mean - belief * of_particles) / (junk @ (1 - belief) + 1)
+    slope = np.maximum((of_particles - of_junk) / variance, _LEAST_SLOPE)
+    return np.asarray(slope[pattern] * (level - mean[pattern]))
 
 
 def _logistic(log_odds: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cryobake.arrays import Points
+from cryobake.arrays import Mask, Points
 from cryobake.bakeoff.options import CompareOptions, Matching
 from cryobake.errors import InputError
 from cryobake.models import Report, Shape
@@ -37,14 +37,19 @@ class Rules(Report):
         return f"{self.matching.capitalize()} matching within {radius}, {border}"
 
 
-def drop_border(picks: PickSet, border_px: float, shapes: Mapping[str, Shape] | None) -> PickSet:
-    """Keep the picks with `border_px <= x <= width - 1 - border_px`, and likewise y."""
+def clear_of_border(picks: PickSet, border_px: float, shapes: Mapping[str, Shape] | None) -> Mask:
+    """Say which picks have `border_px <= x <= width - 1 - border_px`, and likewise y."""
     if not border_px:
-        return picks
+        return np.ones(len(picks), dtype=bool)
     last = sizes_of(picks, shapes, "a border") - 1
     x, y = picks.xy.T
     far = np.repeat(last - border_px, np.diff(picks.offsets), axis=0)
-    return picks.where((x >= border_px) & (y >= border_px) & (x <= far[:, 0]) & (y <= far[:, 1]))
+    return np.asarray((x >= border_px) & (y >= border_px) & (x <= far[:, 0]) & (y <= far[:, 1]))
+
+
+def drop_border(picks: PickSet, border_px: float, shapes: Mapping[str, Shape] | None) -> PickSet:
+    """Keep the picks that are clear of the border."""
+    return picks.where(clear_of_border(picks, border_px, shapes)) if border_px else picks
 
 
 def sizes_of(picks: PickSet, shapes: Mapping[str, Shape] | None, need: str) -> Points:
