@@ -36,3 +36,5 @@ PICKS_PER_SET = Limit("CRYOBAKE_MAX_PICKS_PER_SET", 50 * 10**6, "picks in a set"
 CLOSE_PAIRS = Limit(
     "CRYOBAKE_MAX_CLOSE_PAIRS", 20 * 10**6, "pairs of picks within the radius on one micrograph"
 )
+CLASS_MEAN_PIXELS = Limit("CRYOBAKE_MAX_CLASS_MEAN_PIXELS", 250 * 10**6, "pixels in all the means")
+EXTRACTED_BYTES = Limit("CRYOBAKE_MAX_EXTRACTED_BYTES", 2 * 10**12, "bytes of extracted particles")

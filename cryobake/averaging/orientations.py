@@ -15,6 +15,14 @@ def euler_matrices(angles_deg: Floats) -> Floats:
     return np.asarray(_turn(psi, 0, 1) @ _turn(tilt, 2, 0) @ _turn(rot, 0, 1))
 
 
+def rotation_matrices(vectors: Floats) -> Floats:
+    """Turn cryoSPARC's (n, 3) poses, an axis times an angle in radians, into the same matrices."""
+    angle = np.linalg.norm(vectors, axis=1)[:, None, None]
+    cross = np.cross(vectors[:, None], np.eye(3))
+    first, second = np.sinc(angle / np.pi), np.sinc(angle / (2 * np.pi)) ** 2 / 2
+    return np.asarray(np.eye(3) + first * cross + second * cross @ cross)
+
+
 def spread_angles(count: int, *, hemisphere: bool = False) -> Floats:
     """Return (count, 3) angles in degrees with evenly spread directions, and psi 0."""
     steps = np.arange(count) + 0.5
@@ -50,6 +58,16 @@ def group_by_direction(
     turn = matrices[:, :2] @ frames[group, :2].transpose(0, 2, 1)
     psi_deg = np.degrees(np.arctan2(turn[:, 0, 1] - turn[:, 1, 0], turn[:, 0, 0] + turn[:, 1, 1]))
     return classes if len(centres) == len(numbers) else group + 1, psi_deg
+
+
+def grouping_note(listed: Indices, grouped: Indices, step_deg: float) -> list[str]:
+    """Return the sentence that says so, if `group_by_direction` made classes of its own."""
+    if np.array_equal(listed, grouped):
+        return []
+    return [
+        f"The particles have 3D orientations, so they were grouped by projection direction "
+        f"into {grouped.max():,} classes about {step_deg:g}° wide."
+    ]
 
 
 def _rot_and_tilt(directions: Floats) -> tuple[Floats, Floats]:

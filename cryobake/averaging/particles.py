@@ -13,6 +13,8 @@ from cryobake.averaging.ctf import Ctfs
 from cryobake.errors import InputError
 from cryobake.formats.stacks import Stacks
 
+_BATCH_PIXELS = 2**19
+
 
 class Source(Protocol):
     """The file that particles were read from, kept so that it can be handed back intact."""
@@ -107,6 +109,11 @@ class Particles:
         order = np.argsort(self.classes, kind="stable")
         numbers, starts = np.unique(self.classes[order], return_index=True)
         return dict(zip(numbers.tolist(), np.split(order, starts)[1:], strict=True))
+
+    def batches(self) -> list[slice]:
+        """Split the rows into runs whose images fit the processor's cache."""
+        step = max(2, _BATCH_PIXELS // self.box_px**2)
+        return [slice(start, start + step) for start in range(0, len(self), step)]
 
     def load(self, rows: Indices | slice = slice(None)) -> Pixels:
         """Return a copy of the raw images of some rows, as (rows, box, box)."""
