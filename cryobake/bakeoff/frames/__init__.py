@@ -1,0 +1,1 @@
+"""Finds and corrects pick sets whose coordinates are in another frame."""
