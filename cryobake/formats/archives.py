@@ -13,7 +13,7 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, Self
 
 from cryobake.errors import InputError
 from cryobake.limits import ARCHIVE_BYTES, ARCHIVE_EXPANSION, ARCHIVE_MEMBERS
@@ -28,7 +28,20 @@ class _Member(NamedTuple):
     name: str
     size: int
     open: Callable[[], IO[bytes] | None] | None
-    """None for a folder, a link or a device."""
+    """None for a folder, a symbolic link or a device."""
+
+
+class _WholeHeader(tarfile.TarInfo):
+    """Left to itself, `tarfile` takes a missing or damaged header for the archive's end."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if isinstance(error, tarfile.EOFHeaderError):  # type: ignore[attr-defined]
+                raise
+            raise tarfile.ReadError(error) from error
 
 
 def is_archive(path: Path) -> bool:
@@ -64,7 +77,9 @@ def unpack(path: Path, folder: Path) -> list[Path]:
 def _extract(path: Path, folder: Path) -> list[PurePosixPath]:
     packed, unpacked = max(path.stat().st_size, 1), 0
     names: dict[PurePosixPath, None] = {}
-    with closing(_members(path)) as members:
+    # Neither library reads past the size that a member declares.
+    members = _zip_members(path) if path.suffix.lower() == ".zip" else _tar_members(path, folder)
+    with closing(members):
         for count, member in enumerate(members, start=1):
             unpacked += member.size
             _check_limits(path, count, unpacked, packed)
@@ -84,14 +99,22 @@ def _check_limits(path: Path, count: int, unpacked: int, packed: int) -> None:
         ARCHIVE_EXPANSION.check(unpacked / packed, path.name)
 
 
-def _members(path: Path) -> Generator[_Member, None, None]:
-    """Yield an archive's members. Neither library reads past the size that a member declares."""
-    if not path.name.lower().endswith(".zip"):
-        with tarfile.open(path) as tar:
-            for entry in tar:
-                opener = partial(tar.extractfile, entry) if entry.isreg() else None
-                yield _Member(entry.name, entry.size, opener)
-        return
+def _tar_members(path: Path, folder: Path) -> Generator[_Member, None, None]:
+    """Yield a tar's members. A hard link is a copy of a file that is already in `folder`."""
+    sizes: dict[str, int] = {}
+    with tarfile.open(path, tarinfo=_WholeHeader) as tar:
+        for entry in tar:
+            if entry.isreg():
+                yield _Member(entry.name, entry.size, partial(tar.extractfile, entry))
+                sizes[entry.name] = entry.size
+            elif entry.islnk() and entry.linkname in sizes and (folder / entry.linkname).is_file():
+                original = folder / entry.linkname
+                yield _Member(entry.name, sizes[entry.linkname], partial(original.open, "rb"))
+            else:
+                yield _Member(entry.name, entry.size, None)
+
+
+def _zip_members(path: Path) -> Generator[_Member, None, None]:
     with zipfile.ZipFile(path) as archive:
         infos = archive.infolist()
         _check_limits(path, len(infos), sum(i.file_size for i in infos), path.stat().st_size)

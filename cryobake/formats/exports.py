@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from cryobake.errors import InputError
-from cryobake.formats.archives import move_contents
+from cryobake.formats.archives import is_litter, move_contents
 from cryobake.formats.coordinates import writers
 from cryobake.formats.coordinates.found import empty_micrographs
 from cryobake.formats.coordinates.relion import NAME
@@ -152,8 +152,9 @@ def _refuse_mixing(staged: Path, path: Path, format: str) -> None:
     """Refuse to write among older pick files, which would be read back as part of the set."""
     if staged.is_dir() and path.is_file():
         raise InputError(f"{path.name}: is a file, and these picks need a folder of that name")
-    for file in path.glob(f"*.{format}"):
-        if not os.path.lexists(staged / file.name):
+    for file in path.rglob(f"*.{format}"):
+        older = file.relative_to(path)
+        if not (any(map(is_litter, older.parts)) or os.path.lexists(staged / older)):
             raise InputError(f"{path.name}: already holds {file.name}; choose an empty folder")
 
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 
 from cryobake.errors import InputError
 from cryobake.picks import PickSet
@@ -33,18 +34,21 @@ def match_names(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
 
     The strictest rule that finds a name wins: as written; without the extension; without
     cryoSPARC's UID; without known suffixes and letter case. Under each rule, more shared folders
-    win. Two names never get the same known one, and a tie either way is an error.
+    win. Two names never get the same known one, and a tie either way is an error. Where both
+    sides use the folder `A`, `A/001` is never `B/001`.
     """
     given, targets = list(dict.fromkeys(names)), dict.fromkeys(known)
     matches = {name: name for name in given if name in targets}
+    if len(matches) in (len(given), len(targets)):
+        return matches
+    shared = {_home(name) for name in given} & {_home(name) for name in targets} - {None}
     for key in _rules(given, targets):
-        if len(matches) in (len(given), len(targets)):
-            break
         taken, candidates = set(matches.values()), _grouped(targets, key)
         for value, claimants in _grouped((n for n in given if n not in matches), key).items():
             if value is not None and not taken.issuperset(found := candidates.get(value, [])):
-                _refuse_ties(claimants, found)
-                matches[claimants[0]] = found[0]
+                matches |= _only_pair(claimants, found, shared)
+        if len(matches) in (len(given), len(targets)):
+            break
     return {name: matches[name] for name in given if name in matches}
 
 
@@ -62,6 +66,16 @@ def align_names(sets: Mapping[str, PickSet]) -> dict[str, PickSet]:
         aligned[label] = replace(picks, micrographs=names)
         known |= dict.fromkeys(names)
     return {label: aligned[label] for label in sets}
+
+
+def suffix_advice(unmatched: Iterable[str], known: Iterable[str]) -> str:
+    """Return a sentence on the suffix that keeps names from matching, if there is one."""
+    cores = set(map(core, known))
+    for name in islice(map(stem, unmatched), 20):
+        for cut in reversed([match.start() for match in re.finditer(r"[_.-](?=[A-Za-z])", name)]):
+            if core(name[:cut]) in cores:
+                return f" If {name[cut:]} is no part of a name, give --name-suffix={name[cut:]}"
+    return ""
 
 
 def folders(name: str) -> tuple[str, ...]:
@@ -132,7 +146,12 @@ def _grouped(names: Iterable[str], key: Callable[[str], Hashable]) -> dict[Hasha
     return groups
 
 
-def _refuse_ties(claimants: list[str], found: list[str]) -> None:
+def _home(name: str) -> str | None:
+    return next(reversed(folders(name)), None)
+
+
+def _only_pair(claimants: list[str], found: list[str], shared: set[str | None]) -> dict[str, str]:
+    """Pair the names that share a key, unless their folders tell them apart."""
     if len(found) > 1:
         raise InputError(
             f"the micrograph name {claimants[0]!r} is ambiguous: it could be {found[0]!r} or "
@@ -143,6 +162,9 @@ def _refuse_ties(claimants: list[str], found: list[str]) -> None:
             f"the micrograph name {found[0]!r} is ambiguous: both {claimants[0]!r} and "
             f"{claimants[1]!r} match it"
         )
+    homes = {_home(claimants[0]), _home(found[0])}
+    apart = len(homes - {None}) == 2 and homes & shared
+    return {} if apart else {claimants[0]: found[0]}
 
 
 def _fullness(picks: PickSet) -> tuple[bool, int, int, tuple[str, ...]]:

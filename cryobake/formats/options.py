@@ -18,6 +18,8 @@ class ReadOptions(Options):
     """What follows the micrograph's name in each file's name, as in '_mymodel'."""
     columns: str | None = Field(default=None, max_length=200)
     """The columns of a table or SPIDER file without a header, as in 'skip,x,y,score'."""
+    class_column: str | None = Field(default=None, min_length=1, max_length=200)
+    """The column that gives each pick's class, as in 'rlnClassNumber'."""
 
     @field_validator("columns")
     @classmethod

@@ -3,25 +3,23 @@
 import os
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from cryobake.errors import InputError
-from cryobake.formats import pick_folders
 from cryobake.formats.archives import is_archive, unpack
-from cryobake.formats.coordinates.found import FilePicks, Listing, empty_micrographs, joined
-from cryobake.formats.coordinates.table import FORMATS, Format
-from cryobake.formats.exports import write_picks as write_picks
+from cryobake.formats.coordinates.found import FilePicks, empty_micrographs, joined, on_micrographs
+from cryobake.formats.coordinates.labels import Labels, joined_labels, rows_of
 from cryobake.formats.import_report import ImportReport, counted, some_of
-from cryobake.formats.names import match_names, stem
+from cryobake.formats.names import match_names, stem, suffix_advice
 from cryobake.formats.options import ReadOptions
 from cryobake.formats.paths import Roots, confine
 from cryobake.formats.pick_folders import Skipped
-from cryobake.formats.rows import unreadable
+from cryobake.formats.pick_sources import read_source
 from cryobake.limits import PICKS_PER_SET
 from cryobake.picks import PickSet
 
@@ -32,6 +30,21 @@ class PickImport:
 
     picks: PickSet
     report: ImportReport
+    labels: Labels = field(default_factory=dict)
+    """Each pick's "confidence" (certain, probable or unsure) and "class", where files give them."""
+    rejected: dict[str, PickSet] = field(default_factory=dict)
+    """Candidates that the files reject, by reason. They list the same micrographs as `picks`."""
+
+    def renamed(self, names: Mapping[str, str]) -> "PickImport":
+        """Keep the micrographs in `names`, under their new names, which must be distinct."""
+        labels = self.labels and rows_of(self.labels, on_micrographs(self.picks, names))
+        rejected = {reason: picks.renamed(names) for reason, picks in self.rejected.items()}
+        return PickImport(self.picks.renamed(names), self.report, labels, rejected)
+
+    def with_names(self, micrographs: tuple[str, ...]) -> "PickImport":
+        """Rename every micrograph, by position, as `align_names` did for `picks`."""
+        rejected = {k: replace(v, micrographs=micrographs) for k, v in self.rejected.items()}
+        return replace(self, picks=replace(self.picks, micrographs=micrographs), rejected=rejected)
 
 
 def read_picks(
@@ -51,13 +64,9 @@ def read_picks(
         raise InputError(f"{path.name}: no such file or folder")
     skipped: Skipped = {}
     with _opened(path, roots) as (source, roots):
-        parts = _read_source(source, options, roots, skipped)
-    picks = joined([part.picks for part in parts])
-    PICKS_PER_SET.check(len(picks), path.name)
-    notes = list(dict.fromkeys(note for part in parts for note in part.reading.notes))
-    notes += _notes_on_files(parts, skipped)
-    picks = _settle_scores(picks, options, notes)
-    read = PickImport(picks, _report(parts, picks, notes))
+        parts = read_source(source, options, micrographs or (), roots, skipped)
+    PICKS_PER_SET.check(sum(len(part.picks) for part in parts), path.name)
+    read = _gathered(parts, options, _notes_on_files(parts, skipped))
     try:
         return read if micrographs is None else match_micrographs(read, micrographs)
     except InputError as error:
@@ -67,13 +76,14 @@ def read_picks(
 def match_micrographs(read: PickImport, micrographs: Collection[str]) -> PickImport:
     """Put picks under the names of known micrographs, and report those that match none."""
     matched = match_names(read.picks.micrographs, micrographs)
-    picks = read.picks.renamed(matched)
+    renamed = read.renamed(matched)
+    picks = renamed.picks
     unmatched = [name for name in read.picks.micrographs if name not in matched]
     lost, notes = len(read.picks) - len(picks), list(read.report.notes)
     if unmatched:
         notes.append(
             f"Left out {counted(lost, 'pick')} on {counted(len(unmatched), 'unknown micrograph')}: "
-            f"{some_of(unmatched)}."
+            f"{some_of(unmatched)}.{suffix_advice(unmatched, micrographs)}"
         )
     submitted = set(picks.micrographs)
     changes = {
@@ -86,7 +96,7 @@ def match_micrographs(read: PickImport, micrographs: Collection[str]) -> PickImp
         "not_submitted": [name for name in micrographs if name not in submitted],
         "notes": notes,
     }
-    return PickImport(picks, read.report.model_copy(update=changes))
+    return replace(renamed, report=read.report.model_copy(update=changes))
 
 
 @contextmanager
@@ -101,114 +111,53 @@ def _opened(path: Path, roots: Roots) -> Iterator[tuple[Path, Roots]]:
         yield folder, [folder]
 
 
-def _read_source(
-    source: Path, options: ReadOptions, roots: Roots, skipped: Skipped
-) -> list[FilePicks]:
-    is_folder = source.is_dir()
-    files = pick_folders.find_files(source, options, roots, skipped) if is_folder else [source]
-    found = _read_files(files, options, roots, skipped)
-    parts = [part for part in found if isinstance(part, FilePicks)]
-    listings = [listing for listing in found if isinstance(listing, Listing)]
-    if listings:
-        parts = _follow(listings, parts, options, roots)
-    if not parts and not listings:
-        raise InputError(_why_no_picks(source, files))
-    parts = pick_folders.named_after_files(_without_strays(parts, skipped), options)
-    return pick_folders.without_repeats(parts, source, skipped) if len(parts) > 1 else parts
+def _gathered(parts: list[FilePicks], options: ReadOptions, notes: list[str]) -> PickImport:
+    """Join the files' picks, and set apart those that are rejected or score too low."""
+    picks = joined([part.picks for part in parts])
+    labels = joined_labels([part.labels for part in parts], [len(part.picks) for part in parts])
+    rejected = {}
+    if (reasons := labels.pop("reason", None)) is not None and not (keep := reasons == "").all():
+        rejected = _by_reason(replace(picks, score=None).where(~keep), reasons[~keep].tolist())
+        notes.append(f"Set apart {counted((~keep).sum(), 'rejected candidate')}.")
+        picks, labels = picks.where(keep), rows_of(labels, keep)
+    picks = _fill_scores(picks, notes)
+    if options.min_score is not None and picks.score is not None:
+        keep = picks.score >= options.min_score
+        weak = counted((~keep).sum(), "pick")
+        notes.append(f"Left out {weak} scoring below {options.min_score:g}.")
+        picks, labels = picks.where(keep), rows_of(labels, keep)
+    labels = {key: column for key, column in labels.items() if column.any()}
+    return PickImport(picks, _report(parts, picks, notes), labels, rejected)
 
 
-def _format_of(file: Path) -> Format | None:
-    try:
-        return next((format for format in FORMATS if format.accepts(file)), None)
-    except OSError as error:
-        raise unreadable(file, error) from error
+def _by_reason(candidates: PickSet, reasons: list[str]) -> dict[str, PickSet]:
+    """Split candidates by reason. Spellings that differ only in letter case are one reason."""
+    rows = defaultdict(list)
+    for row, reason in enumerate(reasons):
+        rows[reason.lower()].append(row)
+    return {
+        reason: PickSet.from_rows(candidates.micrographs, candidates.index[own], candidates.xy[own])
+        for reason, own in sorted(rows.items())
+    }
 
 
-def _read_files(
-    files: Sequence[Path], options: ReadOptions, roots: Roots, skipped: Skipped
-) -> list[FilePicks | Listing]:
-    groups = defaultdict(list)
-    for file in files:
-        groups[_format_of(file)].append(file)
-    found = [
-        part
-        for format, group in groups.items()
-        if format
-        for part in format.read(group, options, roots)
-    ]
-    used = {part.file for part in found}
-    skipped |= {file: "not pick files" for file in files if file not in used}
-    return found
-
-
-def _follow(
-    listings: list[Listing], parts: list[FilePicks], options: ReadOptions, roots: Roots
-) -> list[FilePicks]:
-    """Read the files that lists name, and give them the lists' names for their micrographs."""
-    names: dict[Path, str] = {}
-    for listing in listings:
-        for file, name in zip(
-            pick_folders.locate(listing, roots), listing.micrographs, strict=True
-        ):
-            if names.setdefault(file, name) != name:
-                raise InputError(f"{listing.file.name}: {file.name} is listed for two micrographs")
-    unread = names.keys() - {part.file for part in parts}
-    more = _read_files(sorted(unread), options, roots, {})
-    parts = parts + [part for part in more if isinstance(part, FilePicks)]
-    for file in sorted(names.keys() - {part.file for part in parts}):
-        raise InputError(_why_no_picks(file, [file]))
-    return [
-        replace(part, picks=replace(part.picks, micrographs=(names[part.file],)), named=True)
-        if part.file in names and len(part.picks.micrographs) == 1
-        else part
-        for part in parts
-    ]
-
-
-def _without_strays(parts: list[FilePicks], skipped: Skipped) -> list[FilePicks]:
-    """An empty file stands for an empty micrograph only among pick files with its extension."""
-    suffixes = {part.file.suffix for part in parts if len(part.picks) or part.named}
-    strays = {part.file for part in parts if suffixes and part.file.suffix not in suffixes}
-    skipped |= dict.fromkeys(sorted(strays), "not pick files")
-    return [part for part in parts if part.file not in strays]
-
-
-def _why_no_picks(source: Path, files: Sequence[Path]) -> str:
-    formats = ((file, _format_of(file)) for file in files)
-    lack = next((f"{file.name}: has no {format.NEEDS}" for file, format in formats if format), "")
-    if source.is_dir():
-        return f"{source.name}: holds no pick files" + (f" ({lack})" if lack else "")
-    return lack or (
-        f"{source.name}: not a known kind of pick file; give a .star, .box, .cbox, .cs, .tsv, "
-        ".csv, .txt, .pos, .json or SPIDER file, a folder, or a zip or tar"
-    )
-
-
-def _settle_scores(picks: PickSet, options: ReadOptions, notes: list[str]) -> PickSet:
-    """Leave a set with a finite score for every pick or with none, and apply the threshold."""
-    if picks.score is None:
-        return picks
-    missing = ~np.isfinite(picks.score)
-    if missing.all():
+def _fill_scores(picks: PickSet, notes: list[str]) -> PickSet:
+    """Leave a set with a finite score for every pick, or with none."""
+    if picks.score is None or (missing := np.isnan(picks.score)).all():
         return replace(picks, score=None)
-    score = picks.score
-    if missing.any():
-        # Typically picks added by hand, which no threshold was meant to remove.
-        score = np.where(missing, score[~missing].max(), score)
-        notes.append(f"Gave the set's best score to {counted(missing.sum(), 'pick')} without one.")
-    picks = replace(picks, score=score)
-    if options.min_score is None:
+    if not missing.any():
         return picks
-    keep = score >= options.min_score
-    notes.append(f"Left out {counted((~keep).sum(), 'pick')} scoring below {options.min_score:g}.")
-    return picks.where(keep)
+    # Typically picks added by hand, which no threshold was meant to remove.
+    notes.append(f"Gave the set's best score to {counted(missing.sum(), 'pick')} without one.")
+    return replace(picks, score=np.where(missing, picks.score[~missing].max(), picks.score))
 
 
 def _notes_on_files(parts: list[FilePicks], skipped: Skipped) -> list[str]:
     names = defaultdict(list)
     for file, reason in skipped.items():
         names[reason].append(file.name)
-    notes = [f"Skipped {some_of(files)}: {reason}." for reason, files in names.items()]
+    notes = list(dict.fromkeys(note for part in parts for note in part.reading.notes))
+    notes += [f"Skipped {some_of(files)}: {reason}." for reason, files in names.items()]
     from_files = [part.picks.micrographs[0] for part in parts if not part.named]
     if any("/" in name for name in from_files):
         uses = Counter(map(stem, from_files))

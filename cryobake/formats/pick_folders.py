@@ -3,64 +3,93 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import chain
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
 from cryobake.arrays import Points
 from cryobake.errors import InputError
 from cryobake.formats.archives import is_litter
+from cryobake.formats.coordinates import text
 from cryobake.formats.coordinates.found import FilePicks, Listing
-from cryobake.formats.names import core, folders, without_picker_suffix
+from cryobake.formats.names import core, folders, stem, without_picker_suffix
 from cryobake.formats.options import ReadOptions
 from cryobake.formats.paths import Roots, is_within
-from cryobake.picks import PickSet
+from cryobake.formats.rows import unreadable
 
 Skipped = dict[Path, str]
 """Files that were passed over, each with the reason."""
 
-_NOT_PICKS = re.compile(
-    r"(?:readme.*|licen[cs]e|changelog|notes?|log|methods?|description|cmdlog.*)\.txt"
+NOT_PICKS = "not pick files"
+
+_PAPERWORK = re.compile(
+    r"(?:readme.*|licen[cs]e|changelog|notes?|log|methods?|description|cmdlog.*|.*summary"
+    r"|stats|statistics|counts|timings?|param(?:eter)?s|settings|config|.*_avrot)\.txt"
     r"|coords_suffix.*\.star",
     re.IGNORECASE,
 )
+_REJECTS = re.compile(r".*_rejected\.\w+|.*(?:excluded|rejected|incomplete).*\.cs")
 _SAME_PICK_PX = 1.5  # formats round corners and centres differently
 
 
-def find_files(folder: Path, options: ReadOptions, roots: Roots, skipped: Skipped) -> list[Path]:
-    """Return the files under `folder` that may hold picks, in order."""
+def find_files(
+    folder: Path, options: ReadOptions, micrographs: Collection[str], roots: Roots, skipped: Skipped
+) -> list[Path]:
+    """Return the files under `folder` that may hold picks, in order.
+
+    A file such as `notes.txt` is paperwork, unless one of the known `micrographs` has its name.
+    """
     files = []
     for file in _walk(folder, roots, skipped):
         if options.files and not fnmatchcase(f"/{file.relative_to(folder)}", f"*/{options.files}"):
             continue
-        if _NOT_PICKS.fullmatch(file.name):
-            skipped[file] = "not pick files"
+        if _PAPERWORK.fullmatch(file.name) and file.stem not in map(stem, micrographs):
+            skipped[file] = NOT_PICKS
         else:
             files.append(file)
     for rule in (_rejects, _warp_leftovers, _cryolo_leftovers):
         passed_over = rule(files)
-        if len(passed_over) < len(files):  # alone, they are what was asked for
+        if 0 < len(passed_over) < len(files):  # alone, they are what was asked for
             skipped |= passed_over
             files = [file for file in files if file not in passed_over]
     return files
 
 
-def locate(listing: Listing, roots: Roots) -> list[Path]:
-    """Find the files of a list. RELION's paths start at the project, which may be elsewhere."""
-    home = listing.file.absolute().parent
-    located, last = [], (home, 0)
+def without_reports(
+    files: list[Path], found: Sequence[FilePicks | Listing], skipped: Skipped
+) -> list[Path]:
+    """Drop the logs and statistics beside the picks `found`, whose numbers could pass for picks.
+
+    A file stays if it has headings for x and y, or is named like a micrograph but for its digits.
+    """
+    parts = [part for part in found if isinstance(part, FilePicks)] if files else []
+    names = [n or p.file.stem for p in parts if len(p.picks) for n in p.picks.micrographs]
+    patterns = set(map(_name_pattern, names))
+    if not patterns or not all("#" in pattern for pattern in patterns):
+        return files
+    kept = {f: None for f in files if _name_pattern(f.stem) in patterns or text.has_header(f)}
+    skipped |= {file: NOT_PICKS for file in files if file not in kept}
+    return list(kept)
+
+
+def locate(listing: Listing, read: Mapping[str, Path], roots: Roots) -> list[Path]:
+    """Find the files of a list. RELION's paths start at the project, which may be elsewhere.
+
+    `read` holds the files that are known to be there, by their paths as text.
+    """
+    home = listing.file.parent
+    projects = [(str(project), 0) for project in home.parents]
+    located, last = [], (str(home), 0)
     for entry in listing.paths:
-        parts = PurePosixPath(entry).parts
-        in_project = ((project, 0) for project in home.parents)
-        beside_list = ((home, dropped) for dropped in range(len(parts)))
-        for base, dropped in chain([last], in_project, beside_list):
-            file = base.joinpath(*parts[dropped:])
-            if is_within(file, roots) and os.path.isfile(file):  # noqa: PTH113 (never raises)
-                located.append(file)
+        parts = re.split(r"(?<=.)/+", entry)
+        beside_list = ((str(home), dropped) for dropped in range(len(parts)))
+        for base, dropped in chain([last], projects, beside_list):
+            path = os.path.join(base, *parts[dropped:])  # noqa: PTH118 (thousands of times)
+            if path in read or (is_within(Path(path), roots) and os.path.isfile(path)):  # noqa: PTH113
+                located.append(read.get(path) or Path(path))
                 last = base, dropped
                 break
         else:
@@ -84,9 +113,8 @@ def named_after_files(parts: Sequence[FilePicks], options: ReadOptions) -> list[
     shared = {kind: len(os.path.commonpath(paths)) for kind, paths in homes.items()}
     named = list(parts)
     for i, (name, kind, home) in stems.items():
-        picks = parts[i].picks
-        full = "/".join([*folders(home[shared[kind] :] + "/"), name])
-        named[i] = replace(parts[i], picks=PickSet((full,), picks.offsets, picks.xy, picks.score))
+        inner = folders(home[shared[kind] :] + "/") if len(homes[kind]) > 1 else ()
+        named[i] = parts[i].on_micrograph("/".join([*inner, name]))
     return named
 
 
@@ -96,11 +124,11 @@ def without_repeats(parts: Sequence[FilePicks], top: Path, skipped: Skipped) -> 
     kept = []
     for part in sorted(parts, key=_preference):
         cores = {name: core(name) for name in part.picks.micrographs}
-        fresh = {}
+        fresh = []
         for name, key in cores.items():
             rival = next((owner for owner in owners[key] if _may_be_same(owner[1], name)), None)
             if rival is None:
-                fresh[name] = name
+                fresh.append(name)
             elif not _same_picks(rival[0].picks.on(rival[1]), part.picks.on(name)):
                 first, second = (os.path.relpath(p.file, top) for p in (rival[0], part))
                 raise InputError(
@@ -112,7 +140,7 @@ def without_repeats(parts: Sequence[FilePicks], top: Path, skipped: Skipped) -> 
         if len(fresh) == len(cores):
             kept.append(part)
         elif fresh:
-            kept.append(replace(part, picks=part.picks.renamed(fresh)))
+            kept.append(part.only(fresh))
         else:
             skipped[part.file] = "the same picks as another file"
     return sorted(kept, key=lambda part: str(part.file))
@@ -123,7 +151,11 @@ def _walk(folder: Path, roots: Roots, skipped: Skipped) -> Iterator[Path]:
     pending = [folder]
     while pending:
         parent = pending.pop()
-        for entry in sorted(os.scandir(parent), key=lambda entry: entry.name):
+        try:
+            entries = sorted(os.scandir(parent), key=lambda entry: entry.name)
+        except OSError as error:
+            raise unreadable(parent, error) from error
+        for entry in entries:
             if is_litter(entry.name):
                 continue
             path = parent / entry.name
@@ -135,8 +167,12 @@ def _walk(folder: Path, roots: Roots, skipped: Skipped) -> Iterator[Path]:
                 yield path
 
 
+def _name_pattern(name: str) -> str:
+    return re.sub(r"\d+", "#", core(name))
+
+
 def _rejects(files: list[Path]) -> Skipped:
-    return {file: "rejected candidates" for file in files if file.stem.endswith("_rejected")}
+    return {file: "rejected candidates" for file in files if _REJECTS.fullmatch(file.name)}
 
 
 def _warp_leftovers(files: list[Path]) -> Skipped:

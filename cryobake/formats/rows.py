@@ -18,9 +18,10 @@ import polars as pl
 
 from cryobake.arrays import Floats, Indices, Mask
 from cryobake.errors import InputError
-from cryobake.limits import Limit
+from cryobake.limits import PICKS_PER_SET, Limit
 
 TABLE_COLUMNS = Limit("CRYOBAKE_MAX_TABLE_COLUMNS", 1000, "columns in a table")
+DOCUMENT_BYTES = Limit("CRYOBAKE_MAX_DOCUMENT_BYTES", 100 * 10**6, "bytes in a JSON or SPIDER file")
 
 _BATCH_CHARACTERS = 2**21
 _SEPARATOR = "\x1f"
@@ -129,6 +130,15 @@ def read_text(file: Path) -> Iterator[str]:
         raise unreadable(file, error) from error
 
 
+def read_whole_text(file: Path) -> str:
+    """Return a file that can only be parsed at once."""
+    stretches, size = [], 0
+    for text in read_text(file):
+        DOCUMENT_BYTES.check(size := size + len(text), file.name)
+        stretches.append(text)
+    return "".join(stretches)
+
+
 def unreadable(file: Path, error: OSError) -> InputError:
     """Return the error for a file that cannot be opened."""
     return InputError(f"{file.name}: {(error.strerror or 'unreadable').lower()}")
@@ -178,6 +188,7 @@ class _Builder:
     waiting: list[Piece] = field(default_factory=list)
     waiting_characters: int = 0
     parts: list[Table] = field(default_factory=list)
+    rows: int = 0
 
     def add(self, piece: Piece) -> None:
         if self.waiting_characters >= _BATCH_CHARACTERS // 2:
@@ -218,6 +229,8 @@ class _Builder:
         if labels and not self.layout.separator and frame[labels[-1]].has_nulls():
             part.refuse(frame[labels[-1]].is_null().to_numpy(), f"fewer {expected}")
         self.parts.append(part)
+        self.rows += len(rows)
+        PICKS_PER_SET.check(self.rows, files[-1].name)
 
     def _read(self, pieces: list[Piece], wanted: set[str]) -> pl.DataFrame:
         """Return one row for each line, blank ones included."""

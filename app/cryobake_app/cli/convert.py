@@ -8,7 +8,7 @@ from cryobake.errors import InputError
 from cryobake.formats.options import ReadOptions
 from cryobake_app.cli.console import note
 from cryobake_app.cli.options import options_from
-from cryobake_app.cli.sets import read_imports
+from cryobake_app.cli.sets import path_of, read_imports
 
 
 @click.command()
@@ -50,10 +50,15 @@ def convert(
     from cryobake.formats.exports import export_format, read_optics, write_picks
 
     format = export_format(output, format and format.lower().lstrip("."))
+    for source in filter(None, (path_of(spec), micrographs)):
+        if output.resolve() == source.resolve():
+            raise InputError(f"{output.name}: is also the input; write to another name")
     optics = read_optics(micrographs) if micrographs else None
     (read,) = read_imports([spec], options, micrographs=optics.groups if optics else None).values()
     if micrographs and not read.report.matched:
         raise InputError(f"{micrographs.name}: lists none of the set's micrographs")
+    if read.labels or read.rejected:
+        note("Only picks and scores are written: no confidences, classes or rejected candidates.")
     box_px = box_px or read.report.box_px
     for remark in write_picks(read.picks, output, format=format, box_px=box_px, optics=optics):
         note(remark)

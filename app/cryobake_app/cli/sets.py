@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +21,17 @@ def read_sets(
     *,
     micrographs: Collection[str] | None = None,
 ) -> dict[str, "PickSet"]:
+    """Return the picks of `read_aligned`."""
+    imports = read_aligned(specs, options, micrographs=micrographs)
+    return {name: read.picks for name, read in imports.items()}
+
+
+def read_aligned(
+    specs: Sequence[str],
+    options: ReadOptions | None = None,
+    *,
+    micrographs: Collection[str] | None = None,
+) -> dict[str, "PickImport"]:
     """Read sets by name, with one name for each micrograph, and say how each was read.
 
     With `micrographs`, those are the names, and picks on other micrographs are left out.
@@ -29,18 +39,19 @@ def read_sets(
     from cryobake.formats.names import align_names
 
     imports = read_imports(specs, options, micrographs=micrographs)
-    sets = {name: read.picks for name, read in imports.items()}
-    if micrographs is not None or len(sets) < 2:
-        return sets
-    sets = align_names(sets)
-    uses = Counter(name for picks in sets.values() for name in picks.micrographs)
+    if micrographs is not None or len(imports) < 2:
+        return imports
+    sets = align_names({name: read.picks for name, read in imports.items()})
+    names = {name: picks.micrographs for name, picks in sets.items()}
+    uses = Counter(micrograph for own in names.values() for micrograph in own)
     lone_files = all(r.report.named_by_files and r.report.files == 1 for r in imports.values())
-    if lone_files and len(uses) > 1 and all(_split(spec)[1].is_file() for spec in specs):
+    if lone_files and len(uses) > 1 and all(path_of(spec).is_file() for spec in specs):
         note("These files name no micrograph, so they are taken to be of the same one.")
-        return {name: replace(picks, micrographs=(min(uses),)) for name, picks in sets.items()}
-    for name, picks in sets.items():
-        _note_unshared(name, picks, uses)
-    return sets
+        names = dict.fromkeys(names, (min(uses),))
+    else:
+        for name, own in names.items():
+            _note_unshared(name, own, uses)
+    return {name: read.with_names(names[name]) for name, read in imports.items()}
 
 
 def read_imports(
@@ -59,6 +70,11 @@ def read_imports(
         for remark in read.report.notes:
             note(f"  {remark}")
     return imports
+
+
+def path_of(spec: str) -> Path:
+    """Return the path in a SET or NAME=PATH argument."""
+    return _split(spec)[1]
 
 
 def _split(spec: str) -> tuple[str, Path]:
@@ -86,11 +102,16 @@ def _named_paths(specs: Sequence[str]) -> dict[str, Path]:
 
 
 def _stem(path: Path) -> str:
-    return Path(os.path.abspath(path)).stem.removesuffix(".tar")  # noqa: PTH100 (keeps a link's name)
+    """Drop the extension, which the end of a number, as in `cut_0.3`, is not."""
+    whole = Path(os.path.abspath(path))  # noqa: PTH100 (keeps a link's name)
+    return whole.name if whole.suffix[1:].isdigit() else whole.stem.removesuffix(".tar")
 
 
-def _note_unshared(name: str, picks: "PickSet", uses: Counter[str]) -> None:
+def _note_unshared(name: str, micrographs: Sequence[str], uses: Counter[str]) -> None:
     from cryobake.formats.import_report import counted, some_of
+    from cryobake.formats.names import suffix_advice
 
-    if alone := [micrograph for micrograph in picks.micrographs if uses[micrograph] == 1]:
-        note(f"{name}: no other set has {counted(len(alone), 'micrograph')}: {some_of(alone)}")
+    if alone := [micrograph for micrograph in micrographs if uses[micrograph] == 1]:
+        advice = suffix_advice(alone, uses.keys() - micrographs)
+        count = counted(len(alone), "micrograph")
+        note(f"{name}: no other set has {count}: {some_of(alone)}.{advice}")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cryobake.arrays import Floats
 from cryobake.errors import InputError
 from cryobake.formats.coordinates import found
 from cryobake.formats.coordinates.found import FilePicks, Reading
@@ -62,11 +63,17 @@ def _picks(table: Table) -> Iterator[FilePicks]:
     table.refuse(np.minimum(*size.T) < 0, "a box cannot have a negative size")
     score = found.scores(table, "5")
     if score is not None:
-        ends = score[0::2] == _FILAMENT_START, score[1::2] == _FILAMENT_END
-        if len(score) > 1 and ends[0].all() and ends[1].all():
-            found.refuse_filaments(table.files[0])
+        if (score == _FILAMENT_END).any():
+            _refuse_filament_ends(table, score)
         if score[0] < 0 and score[0].is_integer() and (score == score[0]).all():
             score = None  # EMAN1's constant flag, such as -3
     reading = Reading(".box", "corner", found.usual_size(size[:, 0]))
     centres = found.coordinates(table, "1", "2") + np.floor(size / 2)
     return found.by_file(table, reading, centres, score)
+
+
+def _refuse_filament_ends(table: Table, fifth_column: Floats) -> None:
+    for file, flags in zip(table.files, np.split(fifth_column, table.offsets[1:-1]), strict=True):
+        starts, ends = flags[0::2] == _FILAMENT_START, flags[1::2] == _FILAMENT_END
+        if len(ends) and starts.all() and ends.all():
+            found.refuse_filaments(file)

@@ -11,7 +11,7 @@ from cryobake.errors import InputError
 from cryobake.formats.coordinates.found import FARTHEST_PX, FilePicks, Reading, refuse_filaments
 from cryobake.formats.options import ReadOptions
 from cryobake.formats.paths import Roots
-from cryobake.formats.rows import read_text
+from cryobake.formats.rows import read_whole_text
 
 NEEDS = 'list of "boxes"'
 
@@ -24,7 +24,9 @@ def accepts(file: Path) -> bool:
 def read(files: Sequence[Path], options: ReadOptions, roots: Roots) -> Iterator[FilePicks]:
     """Read the files that have boxes. A micrograph that was never boxed has no such key."""
     for file in files:
-        text = "".join(read_text(file))
+        text = read_whole_text(file)
+        if 'boxes"' not in text and not file.stem.endswith("_info"):
+            continue  # a program's settings, perhaps not even strict JSON
         try:
             info = json.loads(text)
         except json.JSONDecodeError as error:

@@ -1,7 +1,7 @@
 """What a pick-file reader returns, and the steps that readers share."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NoReturn
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from cryobake.arrays import Floats, Indices, Mask, Points
 from cryobake.errors import InputError
+from cryobake.formats.coordinates.labels import Labels, rows_of
 from cryobake.formats.rows import Table
 from cryobake.picks import PickSet
 
@@ -36,6 +37,7 @@ class FilePicks:
     picks: PickSet
     named: bool
     """Whether the file names its micrographs. If not, it is named after its only one."""
+    labels: Labels = field(default_factory=dict)
 
     @classmethod
     def unnamed(
@@ -44,6 +46,17 @@ class FilePicks:
         """Return the picks, if any, of a per-micrograph file."""
         xy = np.empty((0, 2)) if xy is None else xy
         return cls(file, reading, PickSet(("",), np.array([0, len(xy)]), xy, score), named=False)
+
+    def on_micrograph(self, name: str, *, named: bool = False) -> "FilePicks":
+        """Name the only micrograph."""
+        picks = PickSet((name,), self.picks.offsets, self.picks.xy, self.picks.score)
+        return FilePicks(self.file, self.reading, picks, named, self.labels)
+
+    def only(self, micrographs: Sequence[str]) -> "FilePicks":
+        """Keep some of the micrographs."""
+        names = {name: name for name in micrographs}
+        labels = rows_of(self.labels, on_micrographs(self.picks, names))
+        return FilePicks(self.file, self.reading, self.picks.renamed(names), self.named, labels)
 
 
 @dataclass(frozen=True)
@@ -72,9 +85,9 @@ def scores(table: Table, *labels: str) -> Floats | None:
 
 
 def usual_size(sizes: Floats) -> int | None:
-    """Return the median box size, in whole pixels."""
+    """Return the median of a sample of box sizes, in whole pixels."""
     given = sizes[sizes >= 1]
-    return round(float(np.median(given))) if len(given) else None
+    return round(float(np.median(given[:: len(given) // 1000 + 1]))) if len(given) else None
 
 
 def distinct(names: pl.Series) -> tuple[list[str], Indices]:
@@ -92,24 +105,38 @@ def by_file(
     score: Floats | None = None,
     names: tuple[list[str], Indices] | None = None,
     keep: Mask | None = None,
+    labels: Labels | None = None,
 ) -> Iterator[FilePicks]:
     """Split a table's picks into those of each file. `names` is as `distinct` returns it."""
     bounds = table.offsets.tolist()
-    for file, rows in zip(table.files, map(slice, bounds, bounds[1:]), strict=True):
-        own_score = None if score is None else score[rows]
-        if names is None:
-            picks = FilePicks.unnamed(file, reading, xy[rows], own_score).picks
-        else:
-            own, index = names[0], names[1][rows]
-            if len(table.files) > 1:
-                used, index = np.unique(index, return_inverse=True)
-                own = [own[i] for i in used]
-            picks = PickSet.from_rows(own, index, xy[rows], own_score)
-        if keep is not None:
-            # `from_rows` has sorted the rows by micrograph.
-            order = slice(None) if names is None else np.argsort(index, kind="stable")
-            picks = picks.where(keep[rows][order])
-        yield FilePicks(file, reading, picks, named=names is not None)
+    for file, start, end in zip(table.files, bounds, bounds[1:], strict=False):
+        own, index = ([""], None) if names is None else (names[0], names[1][start:end])
+        if index is not None and len(table.files) > 1:
+            used, index = np.unique(index, return_inverse=True)
+            own = [own[i] for i in used]
+        rows, offsets = _grouped(start, end, index, len(own), keep)
+        picks = PickSet(tuple(own), offsets, xy[rows], None if score is None else score[rows])
+        yield FilePicks(file, reading, picks, names is not None, rows_of(labels or {}, rows))
+
+
+def _grouped(
+    start: int, end: int, index: Indices | None, micrographs: int, keep: Mask | None
+) -> tuple[slice | Indices, Indices]:
+    """Return a file's kept rows in order of micrograph, and where each micrograph's begin."""
+    if index is None and keep is None:
+        return slice(start, end), np.array([0, end - start])
+    index = np.zeros(end - start, dtype=np.int64) if index is None else index
+    rows: slice | Indices = slice(start, end)
+    if keep is not None or (index[1:] < index[:-1]).any():
+        order = np.argsort(index, kind="stable")
+        order = order if keep is None else order[keep[start + order]]
+        rows, index = start + order, index[order]
+    return rows, np.searchsorted(index, np.arange(micrographs + 1))
+
+
+def on_micrographs(picks: PickSet, micrographs: Container[str]) -> Mask:
+    """Mark the picks that lie on some micrographs."""
+    return np.array([name in micrographs for name in picks.micrographs], dtype=bool)[picks.index]
 
 
 def joined(parts: Sequence[PickSet]) -> PickSet:

@@ -9,9 +9,10 @@ import numpy as np
 from cryobake.errors import InputError
 from cryobake.formats.coordinates import found
 from cryobake.formats.coordinates.found import FilePicks, Listing, Reading
+from cryobake.formats.coordinates.labels import read_labels
 from cryobake.formats.options import ReadOptions
 from cryobake.formats.paths import Roots
-from cryobake.formats.rows import Table, read_pieces
+from cryobake.formats.rows import Piece, Table, read_pieces
 from cryobake.formats.star import scan_star
 from cryobake.picks import PickSet
 
@@ -24,6 +25,7 @@ EMPTY_BLOCK = "empty_micrographs"
 _SCORES = (SCORE, "ParticleScore", "rlnParticleScore")
 _Z, _TUBE = "rlnCoordinateZ", "rlnHelicalTubeID"
 _NUMBERS = (X, Y, _Z, _TUBE, *_SCORES)
+_LABELS = {"confidence": "cryobakeConfidence", "class": "cryobakeClass", "reason": "cryobakeReason"}
 _NO_SCORE = -999.0
 _READING = Reading("RELION STAR")
 
@@ -37,12 +39,14 @@ def read(
     files: Sequence[Path], options: ReadOptions, roots: Roots
 ) -> Iterator[FilePicks | Listing]:
     """Read per-micrograph files, pooled files and lists of files."""
-    pieces = (piece for file in files for piece in scan_star(file))
-    tables = read_pieces(pieces, (*_NUMBERS, NAME, LISTED), _NUMBERS)
+    labels = _LABELS | ({"class": options.class_column.lstrip("_")} if options.class_column else {})
+    bare = dict.fromkeys(files)
+    columns = (*_NUMBERS, NAME, LISTED, *labels.values())
+    tables = read_pieces(_scan(files, bare), columns, _NUMBERS)
     empty = dict(row for t in tables if t.layout.block == EMPTY_BLOCK for row in _texts(t, NAME))
     for table in tables:
         if X in table or Y in table:
-            for part in _picks(table):
+            for part in _picks(table, labels):
                 yield _with_empty(part, empty[part.file]) if part.file in empty else part
         elif LISTED in table and NAME in table:
             for (file, names), (_, paths) in zip(
@@ -50,11 +54,20 @@ def read(
             ):
                 yield Listing(file, names, paths)
     # For a micrograph without picks, RELION writes a file without labels.
-    labelled = {file for table in tables for file in table.files}
-    yield from (FilePicks.unnamed(file, _READING) for file in files if file not in labelled)
+    yield from (FilePicks.unnamed(file, _READING) for file in bare)
 
 
-def _picks(table: Table) -> Iterator[FilePicks]:
+def _scan(files: Sequence[Path], bare: dict[Path, None]) -> Iterator[Piece]:
+    """Yield the blocks that bear on picks, and take files with any block out of `bare`."""
+    for file in files:
+        for piece in scan_star(file):
+            bare.pop(file, None)
+            labels = piece.layout.labels
+            if X in labels or Y in labels or LISTED in labels or piece.layout.block == EMPTY_BLOCK:
+                yield piece
+
+
+def _picks(table: Table, columns: dict[str, str]) -> Iterator[FilePicks]:
     if X not in table or Y not in table:
         raise InputError(f"{table.files[0].name}: has no column {Y if X in table else X}")
     if _TUBE in table:
@@ -64,7 +77,8 @@ def _picks(table: Table) -> Iterator[FilePicks]:
     if score is not None:
         score = np.where(score == _NO_SCORE, np.nan, score)
     names = found.distinct(table.text(NAME)) if NAME in table else None
-    return found.by_file(table, _READING, found.coordinates(table, X, Y), score, names)
+    xy, labels = found.coordinates(table, X, Y), read_labels(table, columns)
+    return found.by_file(table, _READING, xy, score, names, labels=labels)
 
 
 def _texts(table: Table, label: str) -> Iterator[tuple[Path, list[str]]]:

@@ -14,7 +14,7 @@ from cryobake.formats.coordinates.found import FilePicks, Reading
 from cryobake.formats.names import has_image_extension
 from cryobake.formats.options import ReadOptions
 from cryobake.formats.paths import Roots
-from cryobake.formats.rows import read_text
+from cryobake.formats.rows import read_whole_text
 
 NEEDS = "rows of coordinates"
 
@@ -59,7 +59,7 @@ def read(files: Sequence[Path], options: ReadOptions, roots: Roots) -> Iterator[
 def _values(file: Path) -> Floats:
     """Return the rows' values. As in SPIDER, a row replaces an earlier one with its key."""
     rows: dict[int, list[float]] = {}
-    for number, line in enumerate("".join(read_text(file)).split("\n"), start=1):
+    for number, line in enumerate(read_whole_text(file).split("\n"), start=1):
         if text := line.partition(";")[0].rstrip():
             row = _row(text)
             if row is None or len(row[1]) != len(next(iter(rows.values()), row[1])):

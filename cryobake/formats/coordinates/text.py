@@ -8,10 +8,11 @@ import numpy as np
 from cryobake.errors import InputError
 from cryobake.formats.coordinates import found
 from cryobake.formats.coordinates.found import FilePicks, Reading
+from cryobake.formats.coordinates.labels import read_labels
 from cryobake.formats.options import ReadOptions
 from cryobake.formats.paths import Roots
 from cryobake.formats.rows import Piece, Table, read_pieces
-from cryobake.formats.tables import scan_table, unguard
+from cryobake.formats.tables import plain_label, scan_table, unguard
 
 NEEDS = "columns of x and y (such as x_coord and y_coord, or two bare numbers in each row)"
 
@@ -23,16 +24,35 @@ _AXIS = (
 _HEADINGS = {
     "x": _AXIS.format("x"),
     "y": _AXIS.format("y"),
+    "z": _AXIS.format("z"),
     "micrograph": "micrograph micrographname rlnmicrographname micrographpath micrographfile "
-    "micrographfilename micrographsfilename micrographid mic micname imagename image imagefile "
-    "imagepath imageid filename file name",
-    "score": "score particlescore confidence conf probability prob fom figureofmerit "
-    "rlnautopickfigureofmerit autopickfigureofmerit ncc nccscore cc correlation",
+    "micrographfilename micrographsfilename mic micname",
+    "image": "imagename image imagefile imagepath",
+    "file": "filename file",
+    "micrograph id": "micrographid imageid",
+    "name": "name",
+    "score": "score particlescore",
+    "figure of merit": "fom figureofmerit rlnautopickfigureofmerit autopickfigureofmerit",
+    "probability": "probability prob",
+    "confidence": "confidence conf certainty",
+    "correlation": "ncc nccscore cc correlation",
     "diameter": "diameter boxsize",
+    "class": "class",
+    "view": "view",
+    "reason": "reason rejectionreason rejectreason rejectedbecause",
 }
-_ALIASES = {heading: role for role, headings in _HEADINGS.items() for heading in headings.split()}
-_NUMBERS = ("x", "y", "score", "diameter", "2", "3", "4")
+_ALIASES = {heading: key for key, headings in _HEADINGS.items() for heading in headings.split()}
+_CHOSEN_CLASS = "chosen class"
+_ROLES = {
+    "micrograph": ("micrograph", "image", "file", "micrograph id", "name"),
+    "score": ("score", "figure of merit", "probability", "confidence", "correlation"),
+    "class": (_CHOSEN_CLASS, "class", "view"),
+}
+"""Of several columns that could play a role, the first does."""
+_NUMBERS = ("x", "y", "z", "score", "diameter", "2", "3", "4")
 _IS_NUMBER = r"^[-+−]?(0|0?[.,]\d+|[1-9][\d.,]*)([eE][-+]?\d+)?$"
+_IS_WORD = r"(?i)^\s*([a-mo-z]|n[a-z]{4})"  # but not NaN, None and the like
+_LABELS = ("confidence", "class", "reason")
 _CRYOPPP_NOTE = "CryoPPP counts y from the other edge of an MRC image. It was read as written."
 
 
@@ -41,21 +61,32 @@ def accepts(file: Path) -> bool:
     return file.suffix.lower() in _SUFFIXES
 
 
+def has_header(file: Path) -> bool:
+    """Say whether a file is a table with headings for x and y."""
+    try:
+        piece = next(scan_table(file, _ALIASES), None) if accepts(file) else None
+    except InputError:
+        return False
+    return piece is not None and {"x", "y"} <= set(piece.layout.labels)
+
+
 def read(files: Sequence[Path], options: ReadOptions, roots: Roots) -> Iterator[FilePicks]:
     """Read centres from columns known by their headings, or else by their order."""
-    pieces = (piece for file in files for piece in _scan(file))
+    chosen = {plain_label(options.class_column): _CHOSEN_CLASS} if options.class_column else {}
+    aliases = _ALIASES | chosen
+    pieces = (piece for file in files for piece in _scan(file, aliases))
     for table in read_pieces(pieces, None, _NUMBERS):
         if not table.layout.labels:
             yield from (FilePicks.unnamed(file, Reading("plain text")) for file in table.files)
         elif "x" in table and "y" in table:
-            yield from _picks(table, {role: role for role in _HEADINGS if role in table}, ())
+            yield from _picks(table, _headed_columns(table), ())
         elif "1" in table and "2" in table:
-            yield from _picks(table, *_roles(table, options))
+            yield from _picks(table, *_bare_columns(table, options))
 
 
-def _scan(file: Path) -> Iterator[Piece]:
+def _scan(file: Path, aliases: dict[str, str]) -> Iterator[Piece]:
     """Yield the rows of a file that may hold picks. Reports beside the picks go unparsed."""
-    for piece in scan_table(file, _ALIASES):
+    for piece in scan_table(file, aliases):
         labels = set(piece.layout.labels)
         if not labels or labels >= {"x", "y"} or labels >= {"1", "2"}:
             yield piece
@@ -64,23 +95,26 @@ def _scan(file: Path) -> Iterator[Piece]:
             raise InputError(f"{file.name}, line {piece.line - 1}: has no column for {lacking}")
 
 
-def _picks(table: Table, labels: dict[str, str], notes: tuple[str, ...]) -> Iterator[FilePicks]:
-    """Read the table, given the label of each role."""
-    x, y = labels["x"], labels["y"]
+def _picks(table: Table, columns: dict[str, str], notes: tuple[str, ...]) -> Iterator[FilePicks]:
+    """Read the table, given the column of each role."""
+    x, y = columns["x"], columns["y"]
+    found.refuse_depth(table, columns.get("z", "z"))
     names = empty = None
-    if "micrograph" in labels:
-        guarded, index = found.distinct(table.text(labels["micrograph"]))
+    if "micrograph" in columns:
+        guarded, index = found.distinct(table.text(columns["micrograph"]))
         names = [unguard(name) for name in guarded], index
         if table.frame[x].has_nulls():  # a name alone says that the micrograph has no picks
             empty = (table.frame[x].is_null() & table.frame[y].is_null()).to_numpy()
     xy = found.coordinates(table, x, y, empty)
-    score = found.scores(table, labels["score"]) if "score" in labels else None
-    size = (
-        found.usual_size(table.numbers("diameter", optional=True)) if "diameter" in table else None
-    )
+    score = found.scores(table, columns["score"]) if "score" in columns else None
+    sizes = table.numbers("diameter", optional=True) if "diameter" in table else np.empty(0)
     kind = _kind(table)
-    reading = Reading(kind, "centre", size, (_CRYOPPP_NOTE,) if kind == "CryoPPP CSV" else notes)
-    return found.by_file(table, reading, xy, score, names, None if empty is None else ~empty)
+    notes = (_CRYOPPP_NOTE,) if kind == "CryoPPP CSV" else notes
+    reading = Reading(kind, "centre", found.usual_size(sizes), notes)
+    labels = read_labels(table, {k: columns[k] for k in _LABELS if k in columns})
+    return found.by_file(
+        table, reading, xy, score, names, None if empty is None else ~empty, labels
+    )
 
 
 def _kind(table: Table) -> str:
@@ -88,13 +122,26 @@ def _kind(table: Table) -> str:
     sized = layout.labels[:3] == ("x", "y", "diameter")
     if sized and b"X-Coordinate" in found.first_bytes(table.files[0]):
         return "CryoPPP CSV"
-    if layout.labels[:3] == ("micrograph", "x", "y") and layout.separator == "\t":
+    if layout.labels[:3] == ("image", "x", "y") and layout.separator == "\t":
         return "Topaz table"
     return "CSV" if layout.separator in (",", ";") else "plain text"
 
 
-def _roles(table: Table, options: ReadOptions) -> tuple[dict[str, str], tuple[str, ...]]:
-    """Return the label of each role in a table without a header, and a note on any guess."""
+def _headed_columns(table: Table) -> dict[str, str]:
+    """Return the column of each role. A confidence is a score, unless it is given in words."""
+    given = set(table.layout.labels)
+    columns = {role: role for role in ("x", "y", "reason") if role in given}
+    if "confidence" in given and table.frame["confidence"].str.contains(_IS_WORD).any():
+        columns["confidence"] = "confidence"
+        given.remove("confidence")
+    for role, candidates in _ROLES.items():
+        if column := next((column for column in candidates if column in given), None):
+            columns[role] = column
+    return columns
+
+
+def _bare_columns(table: Table, options: ReadOptions) -> tuple[dict[str, str], tuple[str, ...]]:
+    """Return the column of each role in a table without a header, and a note on any guess."""
     width = sum(label.isdigit() for label in table.layout.labels)
     roles = options.columns.split(",") if options.columns else _guess_roles(table, width)
     if len(roles) > width:
@@ -106,8 +153,8 @@ def _roles(table: Table, options: ReadOptions) -> tuple[dict[str, str], tuple[st
 
 def _guess_roles(table: Table, width: int) -> list[str]:
     file = table.files[0]
-    if width == 2 or file.suffix.lower() == ".coords":  # whose third column is z
-        return ["x", "y"]
+    if width == 2 or file.suffix.lower() == ".coords":
+        return ["x", "y", "z"][:width]
     # Leading zeros mark a name too, so names that count from 0001 past 1000 are still names.
     numeric = table.frame["1"].str.strip_chars().str.contains(_IS_NUMBER)
     if not numeric[:2].any():
