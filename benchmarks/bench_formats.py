@@ -13,10 +13,10 @@ from cryobake.formats.star import star_heading
 from cryobake.picks import PickSet
 
 MICROGRAPHS, PICKS_EACH = 3000, 300
-NUMBERS = [
-    f"rln{label}"
-    for label in ["CoordinateX", "CoordinateY", "AutopickFigureOfMerit", "AnglePsi", "AngleRot", "AngleTilt", "DefocusU", "DefocusV", "DefocusAngle", "CtfMaxResolution", "CtfFigureOfMerit", "CtfBfactor", "PhaseShift", "OriginXAngst", "OriginYAngst", "NormCorrection"]
-]
+_LABELS = """CoordinateX CoordinateY AutopickFigureOfMerit AnglePsi AngleRot AngleTilt DefocusU
+DefocusV DefocusAngle CtfMaxResolution CtfFigureOfMerit CtfBfactor PhaseShift OriginXAngst
+OriginYAngst NormCorrection"""
+NUMBERS = [f"rln{label}" for label in _LABELS.split()]
 INTEGERS = ["rlnClassNumber", "rlnOpticsGroup"]
 
 # Each program prints the number of rows and the sum of x.

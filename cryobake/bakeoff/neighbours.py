@@ -59,7 +59,9 @@ def listed_by(picks: PickSet, micrographs: Sequence[str]) -> Mask:
 
 def ranges(starts: Indices, counts: Indices) -> Indices:
     """Concatenate `arange(start, start + count)` over all starts and counts."""
-    return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+    rows: Indices = np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    rows += np.arange(len(rows))
+    return rows
 
 
 class Batches:
@@ -118,7 +120,7 @@ class SortedPicks:
         runs = [slice(0, len(self))]
         if counts.sum() > min(_CANDIDATES_AT_ONCE, CLOSE_PAIRS.value):
             crowding = np.bincount(self.micrograph, counts)
-            CLOSE_PAIRS.check(crowding.max(), f"micrograph {self._names[crowding.argmax()]}")
+            CLOSE_PAIRS.check(crowding.max(), f"micrograph {self._names[int(crowding.argmax())]}")
             runs = _runs(counts / _CANDIDATES_AT_ONCE)
         parts = []
         for run in runs:

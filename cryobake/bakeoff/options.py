@@ -67,8 +67,8 @@ class VerdictOptions(CompareOptions):
     """The rules of a comparison, and which set is taken as the truth."""
 
     reference: str | None = Field(default=None, min_length=1)
-    """The name of the set that the others are ranked against. Without one, three sets or more are
-    ranked by their estimated reliability."""
+    """The name of the set that the others are ranked against. Without one, three sets or more can
+    be ranked by their estimated reliability."""
 
 
 class Region(Options):

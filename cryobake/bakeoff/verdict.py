@@ -36,12 +36,14 @@ def judge(
     *,
     shapes: Mapping[str, Shape] | None = None,
     annotations: Annotations | None = None,
+    estimate: bool = True,
     progress: Progress = silent,
 ) -> Verdict:
     """Score every set against every other, and rank them. They must name their micrographs alike.
 
     `shapes` gives the micrographs' sizes, which only a border needs. `annotations` belong to the
-    reference; what they leave out is left out of the matrix too.
+    reference; what they leave out is left out of the matrix too. Without a reference, the sets are
+    ranked by their estimated reliability unless `estimate` is off; it costs more than the matrix.
     """
     rules, reference = Rules.of(options), options.reference
     if reference is not None and reference not in sets:
@@ -63,7 +65,7 @@ def judge(
                 progress=step,
             )
         leaderboard = rank_sets(scorecards)
-    elif SETS_FOR_RELIABILITY <= len(sets) <= MOST_SETS:
+    elif estimate and SETS_FOR_RELIABILITY <= len(sets) <= MOST_SETS:
         inside = {
             name: drop_border(picks, rules.border_px, shapes) for name, picks in counted.items()
         }

@@ -109,7 +109,7 @@ def _tar_members(path: Path, folder: Path) -> Generator[_Member, None, None]:
                 sizes[entry.name] = entry.size
             elif entry.islnk() and entry.linkname in sizes and (folder / entry.linkname).is_file():
                 original = folder / entry.linkname
-                yield _Member(entry.name, sizes[entry.linkname], partial(original.open, "rb"))
+                yield _Member(entry.name, sizes[entry.linkname], partial(io.FileIO, original))
             else:
                 yield _Member(entry.name, entry.size, None)
 

@@ -80,7 +80,7 @@ def write_picks(
 
 def export_format(path: Path, format: str | None = None) -> str:
     """Return the format that `path` asks for. Call it before long work, to fail early."""
-    chosen = format or Path(path.name.lower().removesuffix(".zip")).suffix[1:]
+    chosen = (format or Path(path.name.lower().removesuffix(".zip")).suffix).lower().lstrip(".")
     if chosen not in EXPORTS:
         known = ", ".join(f".{name}" for name in EXPORTS)
         raise InputError(

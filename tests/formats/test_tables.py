@@ -12,7 +12,7 @@ SAVED = {
     "old mac": "micrograph,x,y\ra,1234.5,20\rb,30,40",
     "semicolons and decimal commas": "Micrograph;X;Y\na;1234,5;20\nb;30;40\n",
     "thousands": 'micrograph,x,y\na,"1,234.5",20\nb,30,40\n',
-    "title and empty rows": "Picks of 3 May 2024,,\n,,\nmicrograph,x,y\na,1234.5,20\n,,\nb,30,40\n\n",
+    "title and empty rows": "Picks of 3 May,,\n,,\nmicrograph,x,y\na,1234.5,20\n,,\nb,30,40\n\n",
     "quoted": '"micrograph","x","y"\n"a","1234.5","20"\n"b","30","40"\n',
     "padded": " micrograph , x , y \n a , 1234.5 , 20 \n b , 30 , 40 \n",
     "units and order": "Y (px),X (px),Image name,Note\n20,1234.5,a,\n40,30,b,faint\n",

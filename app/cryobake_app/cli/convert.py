@@ -1,5 +1,6 @@
 """`cryobake convert`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -7,27 +8,44 @@ import click
 from cryobake.errors import InputError
 from cryobake.formats.options import ReadOptions
 from cryobake_app.cli.console import note
-from cryobake_app.cli.options import options_from
-from cryobake_app.cli.sets import path_of, read_imports
+from cryobake_app.cli.frames import Frames, frame_flags
+from cryobake_app.cli.options import Command, options_from
+from cryobake_app.cli.sets import aligned, read_imports, refuse_overwriting
+
+
+def output_flags(command: Command) -> Command:
+    """Give a command that writes picks its `output`, `format` and `box_px`."""
+    click.option(
+        "--box",
+        "box_px",
+        type=click.IntRange(1, 10**5),
+        metavar="PX",
+        help="The box size for .box files.  [default: that of the input, or else 100]",
+    )(command)
+    click.option("--format", metavar="EXTENSION", help="The format, if FILE does not say.")(command)
+    return click.option(
+        "-o", "--output", required=True, type=Path, metavar="FILE", help="Where to write."
+    )(command)
 
 
 @click.command()
 @click.argument("spec", metavar="SET")
-@click.option("-o", "--output", required=True, type=Path, metavar="FILE", help="Where to write.")
-@click.option("--format", metavar="EXTENSION", help="The format, if FILE's name does not say.")
-@click.option(
-    "--box",
-    "box_px",
-    type=click.IntRange(1, 10**5),
-    metavar="PX",
-    help="The box size for .box files.  [default: that of SET, or else 100]",
-)
+@output_flags
 @click.option(
     "--micrographs",
     type=Path,
     metavar="STAR",
     help="RELION's list of micrographs, whose full names and optics groups are then written.",
 )
+@click.option("--against", metavar="SET", help="Picks in the right frame, for the frame check.")
+@click.option(
+    "--radius",
+    "radius_px",
+    type=click.FloatRange(1, 10**6),
+    metavar="PX",
+    help="Half the particle's diameter, for the frame check.  [default: half of SET's box]",
+)
+@frame_flags
 @options_from(ReadOptions)
 def convert(
     spec: str,
@@ -35,6 +53,9 @@ def convert(
     format: str | None,
     box_px: int | None,
     micrographs: Path | None,
+    against: str | None,
+    radius_px: float | None,
+    frames: Frames,
     options: ReadOptions,
 ) -> None:
     """Write the picks of SET in the format of FILE's extension.
@@ -49,14 +70,22 @@ def convert(
     """
     from cryobake.formats.exports import export_format, read_optics, write_picks
 
-    format = export_format(output, format and format.lower().lstrip("."))
-    for source in filter(None, (path_of(spec), micrographs)):
-        if output.resolve() == source.resolve():
-            raise InputError(f"{output.name}: is also the input; write to another name")
+    format = export_format(output, format)
+    specs = [spec, against] if against else [spec]
+    refuse_overwriting(output, specs, micrographs)
     optics = read_optics(micrographs) if micrographs else None
-    (read,) = read_imports([spec], options, micrographs=optics.groups if optics else None).values()
+    imports = read_imports(specs, options, micrographs=optics.groups if optics else None)
+    name, *witness = imports
+    read = imports[name]
     if micrographs and not read.report.matched:
         raise InputError(f"{micrographs.name}: lists none of the set's micrographs")
+    if witness or frames.images:
+        if not (radius_px := radius_px or (read.report.box_px or 0) / 2):
+            raise click.UsageError("the frame check needs --radius: half the particle's diameter")
+        moved = frames.settle(aligned(imports, specs), radius_px, *witness).imports[name].picks
+        read = replace(read, picks=replace(read.picks, xy=moved.xy))  # under its own names
+    elif frames.fix:
+        raise click.UsageError("--fix-frames needs --images or --against to tell the right frame")
     if read.labels or read.rejected:
         note("Only picks and scores are written: no confidences, classes or rejected candidates.")
     box_px = box_px or read.report.box_px

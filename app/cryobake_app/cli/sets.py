@@ -36,10 +36,15 @@ def read_aligned(
 
     With `micrographs`, those are the names, and picks on other micrographs are left out.
     """
+    imports = read_imports(specs, options, micrographs=micrographs)
+    return imports if micrographs is not None else aligned(imports, specs)
+
+
+def aligned(imports: dict[str, "PickImport"], specs: Sequence[str]) -> dict[str, "PickImport"]:
+    """Give each micrograph one name in all the sets that were read from `specs`."""
     from cryobake.formats.names import align_names
 
-    imports = read_imports(specs, options, micrographs=micrographs)
-    if micrographs is not None or len(imports) < 2:
+    if len(imports) < 2:
         return imports
     sets = align_names({name: read.picks for name, read in imports.items()})
     names = {name: picks.micrographs for name, picks in sets.items()}
@@ -75,6 +80,13 @@ def read_imports(
 def path_of(spec: str) -> Path:
     """Return the path in a SET or NAME=PATH argument."""
     return _split(spec)[1]
+
+
+def refuse_overwriting(output: Path, specs: Sequence[str], *others: Path | None) -> None:
+    """Refuse an output that is one of the sets, or another input."""
+    for source in filter(None, (*map(path_of, specs), *others)):
+        if output.resolve() == source.resolve():
+            raise InputError(f"{output.name}: is also the input; write to another name")
 
 
 def _split(spec: str) -> tuple[str, Path]:

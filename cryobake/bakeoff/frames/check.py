@@ -19,7 +19,7 @@ class FrameCheck(Report):
     """Whether a set is in the right frame."""
 
     state: Literal["fits", "misfit", "unknown"]
-    """A misfit plainly fits another frame. A set that fits in none, as poor picks do, is unknown."""
+    """A misfit plainly fits another frame. A set that fits in none, like poor picks, is unknown."""
     correction: Correction | None = None
     """What a misfit needs."""
     message: str

@@ -46,7 +46,7 @@ class OtherSet:
         """Find the commonest offset from a pick to a pick of the other set."""
         cell_px = self.radius_px / _CELLS_PER_RADIUS
         cells = np.ceil(reach_px / cell_px).astype(np.int64) + _CELLS_PER_RADIUS
-        owner, offsets = self._offsets(xy, micrograph, cells * cell_px)
+        owner, offsets = self._offsets(xy, micrograph, np.multiply(cells, cell_px))
         column, row = (offsets / cell_px + cells).astype(np.int64).T
         width, height = 2 * cells + 1
         votes = np.bincount(row * width + column, minlength=width * height).reshape(height, width)

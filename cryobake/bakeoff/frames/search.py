@@ -132,7 +132,7 @@ class FrameSearch:
         return np.array([float(f"{factor:.5g}") for factor in scale])
 
     def _tidied(self, correction: Correction) -> Correction:
-        """Fold the shift into an estimated size, and drop it if a picker's bias could explain it."""
+        """Fold the shift into an estimated size, and drop it if a picker's bias explains it."""
         shift, shape = np.round(correction.shift_px), correction.estimated_shape
         if shape:
             folded = shift * [correction.mirror_x, correction.mirror_y]

@@ -72,7 +72,7 @@ def enough_of(micrographs: Sequence[str], counts: Indices, least: int, most: int
     )
     ranked = ranked[len(ranked) // 10 :][:most]
     needed = np.searchsorted(np.cumsum([-count for count, _ in ranked]), MOST_PICKS) + 1
-    return [name for _, name in ranked[: max(needed, least)]]
+    return [name for _, name in ranked[: max(int(needed), least)]]
 
 
 def _bounded(xy: Points) -> Points:

@@ -130,7 +130,7 @@ def _kind(table: Table) -> str:
 def _headed_columns(table: Table) -> dict[str, str]:
     """Return the column of each role. A confidence is a score, unless it is given in words."""
     given = set(table.layout.labels)
-    columns = {role: role for role in ("x", "y", "reason") if role in given}
+    columns: dict[str, str] = {role: role for role in ("x", "y", "reason") if role in given}
     if "confidence" in given and table.frame["confidence"].str.contains(_IS_WORD).any():
         columns["confidence"] = "confidence"
         given.remove("confidence")
