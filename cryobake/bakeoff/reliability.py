@@ -19,9 +19,10 @@ SETS_FOR_RELIABILITY = 3
 """With fewer, one set's junk cannot be told from the other's misses."""
 
 _PRIOR_COUNT = 0.5  # Jeffreys's, which keeps every rate inside (0, 1)
-_LONE_VOTE, _SECONDED_VOTE = 1 / 3, 0.95  # first guesses, which two sets cannot improve on
+_SECONDED_VOTE = 0.95
 _MOST_ROUNDS = 2000
 _NEWTON_ROUNDS = 8
+_CENSUS_ROUNDS = 20
 _LEAST_SLOPE = 0.01  # scores that say nothing else still break ties
 _SETS_TO_COUNT_JUNK = 4
 
@@ -119,12 +120,32 @@ def _room(candidates: PickSet, radius_px: float) -> float:
     return float(max(discs, 2 * len(candidates) / len(candidates.micrographs)))
 
 
+def _first_guess(patterns: _Patterns) -> Floats:
+    """Guess each pattern's probability. The votes of two sets cannot improve on this.
+
+    The share of a set's picks that others second is its precision times their recall. If any value
+    of either is as likely as another, the expected precision is the logarithmic mean of that share
+    and 1.
+    """
+    seconded = patterns.voted.sum(axis=1) > 1
+    contested = seconded | patterns.passed.any(axis=1)
+    shared, offered = (patterns.candidates * [seconded, contested]) @ patterns.voted
+    share = (shared + _PRIOR_COUNT) / (offered + 2 * _PRIOR_COUNT)
+    precision = (share - 1) / np.log(share)
+    alone, unopposed = [(precision - share) / (1 - share), precision] @ patterns.voted.T
+    return np.select([seconded, contested], [_SECONDED_VOTE, alone], unopposed)
+
+
 def _fit_votes(patterns: _Patterns, room: float) -> tuple[Floats, _Class]:
     """Return each pattern's probability of marking a particle, and the class of particles."""
     sets = patterns.voted.shape[1]
-    belief = np.where(patterns.voted.sum(axis=1) > 1, _SECONDED_VOTE, _LONE_VOTE)
+    belief = _first_guess(patterns)
     seen = patterns.candidates * belief
     particles = _Class.of(patterns, seen, (seen.sum() + _PRIOR_COUNT) / patterns.micrographs.sum())
+    if sets < SETS_FOR_RELIABILITY:
+        for _ in range(_CENSUS_ROUNDS):
+            particles = _Class.of(patterns, seen, particles.census(patterns, seen))
+        return belief, particles
     junk = _Class.of(patterns, patterns.candidates - seen, room)
     for _ in range(_MOST_ROUNDS):
         seen = patterns.candidates * belief
@@ -136,7 +157,7 @@ def _fit_votes(patterns: _Patterns, room: float) -> tuple[Floats, _Class]:
         junk = _Class.of(patterns, seen_junk, min(sites, room))
         log_odds = particles.log_frequency(patterns) - junk.log_frequency(patterns)
         belief, before = _logistic(log_odds), belief
-        if sets < SETS_FOR_RELIABILITY or np.abs(belief - before).max() < 1e-6:
+        if np.abs(belief - before).max() < 1e-6:
             break
     return belief, particles
 

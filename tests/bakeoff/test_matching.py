@@ -1,16 +1,11 @@
 import numpy as np
 import pytest
-from scipy.optimize import linear_sum_assignment
 
 from cryobake.bakeoff import kernel
 from cryobake.bakeoff.matching import match_picks, match_sets
 from cryobake.errors import InputError, LimitError
 from cryobake.picks import PickSet
-from tests.support.pickers import crowd, distances
-
-
-def most_pairs(close):
-    return close[linear_sum_assignment(close, maximize=True)].sum()
+from tests.support.pickers import crowd, distances, most_pairs
 
 
 def crowded(seed):

@@ -27,12 +27,12 @@ def sets(tmp_path, monkeypatch):
 )
 def test_votes_and_differences(run, sets, flags, expected):
     assert not run("consensus", *sets, *flags.split(), "-o", "out.star").stdout
-    assert as_lists(read_picks("out.star").picks) == {"m": expected}
+    assert as_lists(read_picks("out.star").picks) == {"m.mrc": expected}
 
 
 def test_boxes_take_the_size_of_the_input(run, sets, tmp_path):
     run("consensus", *sets, "--min-votes", 3, "-o", "out.box")
-    assert (tmp_path / "out.box").read_text().split() == ["1", "1", "20", "20", "3"]
+    assert (tmp_path / "out.box").read_text().split() == ["1", "1", "20", "20", "3.0"]
 
 
 def test_too_many_votes_are_refused(run, sets):

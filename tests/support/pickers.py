@@ -1,6 +1,7 @@
 """Simulated particle positions, and simulated pickers of known quality."""
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from cryobake.models import Shape
 from cryobake.picks import PickSet
@@ -40,6 +41,11 @@ def crowd(rng, micrographs=3, most=40, side=30):
 def moved(picks, move):
     """Apply `move` to the (n, 2) centres."""
     return PickSet(picks.micrographs, picks.offsets, np.array(move(picks.xy), float), picks.score)
+
+
+def most_pairs(close):
+    """Return the size of a maximum matching, by another method than Cryobake's."""
+    return close[linear_sum_assignment(close, maximize=True)].sum()
 
 
 def distances(a, b):

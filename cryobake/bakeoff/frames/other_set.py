@@ -46,7 +46,7 @@ class OtherSet:
         """Find the commonest offset from a pick to a pick of the other set."""
         cell_px = self.radius_px / _CELLS_PER_RADIUS
         cells = np.ceil(reach_px / cell_px).astype(np.int64) + _CELLS_PER_RADIUS
-        owner, offsets = self._offsets(xy, micrograph, np.multiply(cells, cell_px))
+        owner, rows, offsets = self._offsets(xy, micrograph, np.multiply(cells, cell_px))
         column, row = (offsets / cell_px + cells).astype(np.int64).T
         width, height = 2 * cells + 1
         votes = np.bincount(row * width + column, minlength=width * height).reshape(height, width)
@@ -60,8 +60,8 @@ class OtherSet:
         for _ in range(3):
             near = (np.abs(offsets - shift) <= self.radius_px / 2).all(axis=1)
             shift = np.median(offsets[near], axis=0) if near.any() else shift
-        # A pick counts once, however many of the other set's repeats surround it.
-        pairs, agreeing = near.sum(), len(np.unique(owner[near]))
+        # A pick of either set counts once, however many of the other's surround it.
+        pairs, agreeing = near.sum(), min(len(np.unique(ends[near])) for ends in (owner, rows))
         share = agreeing / max(pairs, 1)
         chance, rival = (share * votes[away].mean() + 0.05), share * votes[away].max()
         surprise = agreeing * np.log(max(agreeing, 1) / chance) - agreeing + chance
@@ -69,8 +69,10 @@ class OtherSet:
         plain = agreeing >= _LEAST_PAIRS and surprise >= _LEAST_SURPRISE and stands_out
         return Peak(shift, float(agreeing - chance), bool(plain))
 
-    def _offsets(self, xy: Points, micrograph: Indices, reach_px: Floats) -> tuple[Indices, Points]:
-        """Return the offsets within reach, each with the pick that it starts from."""
+    def _offsets(
+        self, xy: Points, micrograph: Indices, reach_px: Floats
+    ) -> tuple[Indices, Indices, Points]:
+        """Return the picks and particles that are within reach of each other, and the offsets."""
         starts, stops = (
             np.searchsorted(self._keys, micrograph + 1j * (xy[:, 0] + side * reach_px[0]))
             for side in (-1, 1)
@@ -81,7 +83,7 @@ class OtherSet:
         )
         owner, rows = owner[within], rows[within]
         offsets = self.particles.xy.take(rows, axis=0) - xy.take(owner, axis=0)
-        return owner, np.clip(offsets, -reach_px, reach_px)
+        return owner, rows, np.clip(offsets, -reach_px, reach_px)
 
     @cached_property
     def _keys(self) -> NDArray[np.complex128]:

@@ -17,6 +17,7 @@ from cryobake.models import Shape
 
 _REACH = 3.0  # in particle radii: half of a generous box
 _CLEAR_LEAD = 2.0
+_SCALE_GAIN = 2.5  # in standard deviations of a count
 _SCALE_RANGE = 0.08
 _MOST_SCALE_STEPS = 12
 _BINNINGS = np.array([1.5, 2, 3, 4, 5, 6, 8, 10, 12, 16, 32])
@@ -34,9 +35,16 @@ class FrameSearch:
     match_radius_px: float
 
     def as_it_lies(self) -> Correction | None:
-        """Return the shift, perhaps none, that makes the set fit; or None if no shift does."""
-        unchanged = Correction()
-        return self._settled(unchanged) if self._peak(unchanged).is_plain else None
+        """Return the slight change, perhaps none, that makes the set fit; or None if none does."""
+        now = self._peak(Correction())
+        if not now.is_plain:
+            return None
+        shifted = self._centred(_shifted(Correction(), now.shift_px))
+        settled = self._settled(shifted)
+        # A scale fitted to a few pairs is noise, unless many more pairs agree after it.
+        gain = self._peak(settled).strength - now.strength
+        is_scaled = settled.scale != (1, 1) and gain > _SCALE_GAIN * np.sqrt(now.strength)
+        return settled if is_scaled else self._tidied(shifted)
 
     def in_any_frame(self) -> Correction | None:
         """Return the correction after which the set fits far better than it does now, if any."""
@@ -149,7 +157,7 @@ class FrameSearch:
         less, more = np.sort(np.abs(shift_px))
         radius_px = self.witness.radius_px
         least = max(_LEAST_HALF_BOX_PX, radius_px / 4, 0.45 * min(radius_px, self.match_radius_px))
-        return bool(less >= least and less >= 0.75 * more)
+        return bool(less >= least and less >= 0.8 * more)
 
 
 def _shifted(correction: Correction, by_px: Floats) -> Correction:
