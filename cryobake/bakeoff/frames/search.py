@@ -157,7 +157,7 @@ class FrameSearch:
         less, more = np.sort(np.abs(shift_px))
         radius_px = self.witness.radius_px
         least = max(_LEAST_HALF_BOX_PX, radius_px / 4, 0.45 * min(radius_px, self.match_radius_px))
-        return bool(less >= least and less >= 0.8 * more)
+        return bool(less >= least and less > 0.75 * more)
 
 
 def _shifted(correction: Correction, by_px: Floats) -> Correction:
