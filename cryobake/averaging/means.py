@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cryobake.arrays import Floats, Indices, Pixels
-from cryobake.averaging.band import low_band, whole_band
+from cryobake.averaging.band import Band, low_band, whole_band
 from cryobake.averaging.estimators import ESTIMATORS
 from cryobake.averaging.estimators.fit import Fit
 from cryobake.averaging.members import Members, measure_members
@@ -70,6 +70,11 @@ def average(
     return ClassMeans(particles, chosen, tuple(sorted(results, key=lambda one: one.number)))
 
 
+def weighing_band(box_px: int, options: AverageOptions) -> Band:
+    """Return the coefficients that weights are computed from."""
+    return whole_band(box_px) if options.exact else low_band(box_px)
+
+
 def _select(particles: Particles, classes: Collection[int] | None) -> dict[int, Indices]:
     members = particles.members()
     if classes is not None:
@@ -124,8 +129,8 @@ def _average_class(
         worst_rows=rows[order[worst]],
         best_mean=mean_of(best),
         worst_mean=mean_of(worst),
-        frc=ring_correlation(*independent, wiener_term(*independent) * corrected),
-        plain_frc=ring_correlation(*plain, plain_term * corrected),
+        frc=ring_correlation(independent[0], independent[1], wiener_term(*independent) * corrected),
+        plain_frc=ring_correlation(plain[0], plain[1], plain_term * corrected),
         changes=np.array(fit.changes, dtype=float),
         converged=fit.converged,
     )
@@ -135,7 +140,7 @@ def _weigh(
     particles: Particles, split: int, options: AverageOptions, progress: Progress
 ) -> _Weighing:
     """Weigh a class as a whole, and its halves (before and from `split`) each on its own."""
-    band = (whole_band if options.exact else low_band)(particles.box_px)
+    band = weighing_band(particles.box_px, options)
     with measure_members(particles, band, split, progress) as members:
         halves = [members.part(rows) for rows in (slice(0, split), slice(split, len(members)))]
         whole = _fit(members, options)

@@ -26,6 +26,15 @@ _LOBES = [
     (-0.04, -0.19, 0.13, 0.065),
     (0.03, -0.10, -0.19, 0.070),
 ]
+# A round body with three protuberances, like a large ribosomal subunit: its views look alike.
+_GLOBULAR_LOBES = [
+    (0.00, 0.00, 0.00, 0.25),
+    (0.06, -0.12, -0.10, 0.14),
+    (0.00, 0.24, 0.04, 0.07),
+    (-0.23, 0.12, 0.06, 0.06),
+    (0.24, 0.14, -0.05, 0.05),
+    (0.29, 0.19, -0.07, 0.03),
+]
 _GRAIN = 0.35
 """The density's standard deviation inside the particle, against its mean."""
 
@@ -35,9 +44,18 @@ def solid_particle(box_px: int, seed: int = 0) -> Pixels:
 
     The seed changes the grain, not the shape.
     """
+    return _fill(_LOBES, box_px, seed)
+
+
+def globular_particle(box_px: int, seed: int = 0) -> Pixels:
+    """Return a rounder `solid_particle`, which other views and junk resemble more."""
+    return _fill(_GLOBULAR_LOBES, box_px, seed)
+
+
+def _fill(lobes: list[tuple[float, float, float, float]], box_px: int, seed: int) -> Pixels:
     axis = ((np.arange(box_px) - box_px // 2) / box_px).astype(np.float32)
     depth = np.full((box_px,) * 3, -1, np.float32)
-    for x, y, z, radius in _LOBES:
+    for x, y, z, radius in lobes:
         squares = (axis - x) ** 2 + ((axis - y) ** 2)[:, None] + ((axis - z) ** 2)[:, None, None]
         np.maximum(depth, radius - np.sqrt(squares), out=depth)
     white = np.random.default_rng(seed).standard_normal(depth.shape, dtype=np.float32)
