@@ -1,3 +1,11 @@
+from .averaging.ctf import Ctfs as Ctfs
+from .averaging.means import average as average
+from .averaging.options import AverageOptions as AverageOptions
+from .averaging.options import ParticleOptions as ParticleOptions
+from .averaging.outputs import write_class_means as write_class_means
+from .averaging.particles import Particles as Particles
+from .averaging.reading import read_particles as read_particles
+from .averaging.results import ClassMeans as ClassMeans
 from .bakeoff.annotations import Annotations as Annotations
 from .bakeoff.comparison import compare as compare
 from .bakeoff.consensus import merge_sets as merge_sets

@@ -5,7 +5,7 @@ rings of binned, masked images. That keeps an iteration's cost independent of th
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -41,7 +41,7 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """Some coefficients of a binned image's half spectrum, ordered by ring."""
+    """Some coefficients of a binned image's half spectrum, ordered by ring and multiplicity."""
 
     binning: int
     side_px: int
@@ -61,9 +61,16 @@ class Band:
 
     def ring_sums(self, values: Pixels) -> Floats:
         """Sum (images, coefficients) values over each ring of the whole spectrum."""
-        starts = np.searchsorted(self.rings.ring, np.arange(len(self.rings.sizes)))
-        weighted = values * self.rings.multiplicity.astype(np.float32)
-        return np.add.reduceat(weighted, starts, axis=1).astype(float)
+        starts, multiplicity, first_runs = self._runs
+        runs = np.add.reduceat(values, starts, axis=1) * multiplicity
+        return np.asarray(np.add.reduceat(runs, first_runs, axis=1))
+
+    @cached_property
+    def _runs(self) -> tuple[Indices, Floats, Indices]:
+        """The start and multiplicity of each run of like coefficients, and each ring's first."""
+        ring, multiplicity = self.rings.ring, self.rings.multiplicity
+        _, starts = np.unique(2 * ring + multiplicity, return_index=True)
+        return starts, multiplicity[starts], np.unique(ring[starts], return_index=True)[1]
 
     def measure(self, particles: Particles, images: Pixels) -> Measured:
         """Align and transform the particles' images, given as `shrink` returns them."""
@@ -134,7 +141,7 @@ def whole_band(box_px: int) -> Band:
 def _band(binning: int, side: int, mask: Pixels | None, first: int, last: int) -> Band:
     whole = rings_of(side)
     index = np.flatnonzero((whole.ring >= first) & (whole.ring <= last))
-    index = index[np.argsort(whole.ring[index], kind="stable")]
+    index = index[np.lexsort((whole.multiplicity[index], whole.ring[index]))]
     row, kx = np.divmod(index, side // 2 + 1)
     orders = np.stack([kx, np.fft.fftfreq(side, 1 / side)[row]])
     rings = Rings.of(whole.ring[index] - first, whole.multiplicity[index])

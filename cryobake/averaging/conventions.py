@@ -27,7 +27,7 @@ def settle_phase_flipping(particles: Particles, stated: bool | None) -> Particle
     if ctfs is None or particles.pixel_size_angstrom is None or ctfs.premultiplied.all():
         return particles
     if stated is None and ctfs.phase_flipped.any():
-        return _noted(particles, "The file marks images as phase-flipped.")
+        return _noted(particles, "The files mark images as phase-flipped.")
     readings = [
         replace(particles, ctfs=replace(ctfs, phase_flipped=~ctfs.premultiplied & flipped))
         for flipped in (False, True)
@@ -36,12 +36,23 @@ def settle_phase_flipping(particles: Particles, stated: bool | None) -> Particle
         return readings[stated]
     width_angstrom = particles.box_px * particles.pixel_size_angstrom
     rings = int(np.clip(width_angstrom / _FLIP_RESOLUTION_ANGSTROM, 32, 96))
-    (sigmas,) = _advantages(readings, low_band(particles.box_px, rings))
-    if abs(sigmas) < _CLEAR_SIGMAS:
-        return _noted(particles, "Assumed not phase-flipped: the data cannot tell.")
-    verdict = "phase-flipped" if sigmas > 0 else "not phase-flipped"
-    note = f"The images are {verdict}: they agree better so, by {abs(sigmas):.0f} standard errors."
-    return _noted(readings[int(sigmas > 0)], note)
+    plain, flipped = readings
+    band = low_band(particles.box_px, rings)
+    over_plain, over_none = -_advantages([flipped, plain, replace(particles, ctfs=None)], band)
+    if abs(over_plain) < _CLEAR_SIGMAS:
+        return _noted(plain, "Assumed not phase-flipped: the data cannot tell.")
+    # Wrong defoci also favour |CTF|, which merely leaves the phases alone. So does no CTF at all.
+    if over_plain > 0 > over_none:
+        note = (
+            "Assumed not phase-flipped. The images agree better with no CTF than with the listed "
+            "ones, flipped or not: check the defocus estimates."
+        )
+        return _noted(plain, note)
+    verdict = "phase-flipped" if over_plain > 0 else "not phase-flipped"
+    note = (
+        f"The images are {verdict}: they agree better so, by {abs(over_plain):.0f} standard errors."
+    )
+    return _noted(flipped if over_plain > 0 else plain, note)
 
 
 def settle_alignment_signs(particles: Particles) -> Particles:

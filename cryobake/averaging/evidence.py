@@ -163,7 +163,7 @@ def _groups(result: ClassMeans, names: list[str], group: Indices) -> list[GroupR
     relative = np.zeros(len(result.particles))
     for one in result.classes:
         relative[one.rows] = divide(one.weights, one.weights.mean())
-    kept, weight, relative = (
+    kept, weight, typical = (
         np.bincount(group, values[rows]) for values in (result.kept, result.weights, relative)
     )
     defocus = None if ctfs is None else np.bincount(group, ctfs.defocus_angstrom[rows])
@@ -173,7 +173,7 @@ def _groups(result: ClassMeans, names: list[str], group: Indices) -> list[GroupR
             particles=int(sizes[i]),
             kept=int(kept[i]),
             mean_weight=weight[i] / sizes[i],
-            relative_weight=relative[i] / sizes[i],
+            relative_weight=typical[i] / sizes[i],
             defocus_angstrom=None if defocus is None else defocus[i] / sizes[i],
         )
         for i, name in enumerate(names)
@@ -182,13 +182,14 @@ def _groups(result: ClassMeans, names: list[str], group: Indices) -> list[GroupR
 
 def _warnings(result: ClassMeans) -> list[str]:
     flags, particles = result.flags, result.particles
+
+    def flagged(name: str) -> list[int]:
+        return list(np.flatnonzero(flags == FLAGS.index(name)) + 1)
+
     found = {
-        "Blank images, given weight 0: particle": np.flatnonzero(flags == FLAGS.index("blank")) + 1,
-        "Non-finite images, given weight 0: particle": (
-            np.flatnonzero(flags == FLAGS.index("non-finite")) + 1
-        ),
-        "Images of inverted contrast: particle": np.flatnonzero(flags == FLAGS.index("inverted"))
-        + 1,
+        "Blank images, given weight 0: particle": flagged("blank"),
+        "Non-finite images, given weight 0: particle": flagged("non-finite"),
+        "Images of inverted contrast: particle": flagged("inverted"),
         "No weight left, so an empty mean: class": [
             one.number for one in result.classes if not one.weights.any()
         ],

@@ -18,11 +18,23 @@ def to_spectra(images: Pixels) -> Spectra:
     """
     count, box, _ = images.shape
     spectra = np.empty((count, box, box // 2 + 1), np.complex64)
-    whole = np.empty((box, box, 2), np.float32)
-    half = whole.view(np.complex64)[:, : box // 2 + 1, 0]
-    for image, out in zip(images, spectra, strict=True):
-        cv2.dft(image, whole, cv2.DFT_COMPLEX_OUTPUT)
-        out[:] = half
+    parts = spectra.view(np.float32)
+    # OpenCV's packed rows are rfft2's, but for the columns of kx = 0 and Nyquist.
+    for image, out in zip(np.asarray(images, np.float32), parts[:, :, 1 : box + 1], strict=True):
+        cv2.dft(image, out)
+    spectra[:, :, 0] = _unpacked(parts[:, :, 1])
+    if box % 2 == 0:
+        spectra[:, :, -1] = _unpacked(parts[:, :, box])
+    return spectra
+
+
+def _unpacked(packed: Pixels) -> Spectra:
+    """Expand (n, box) spectra of real sequences from (re 0, re 1, im 1, re 2, ...)."""
+    count, box = packed.shape
+    spectra = np.zeros((count, box), np.complex64)
+    parts = spectra.view(np.float32)
+    parts[:, 0], parts[:, 2 : box + 1] = packed[:, 0], packed[:, 1:]
+    spectra[:, box // 2 + 1 :] = spectra[:, (box - 1) // 2 : 0 : -1].conj()
     return spectra
 
 

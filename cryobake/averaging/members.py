@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 MEMORY_BYTES = 700 * 2**20
 """How much of a class is held in memory."""
-_BLOCK_COEFFICIENTS = 2**19
+_BLOCK_COEFFICIENTS = 2**17
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from cryobake.averaging.ctf import Ctfs
 from cryobake.errors import InputError
 from cryobake.formats.stacks import Stacks
 
-_BATCH_PIXELS = 2**19
+_BATCH_PIXELS = 2**18
 
 
 class Source(Protocol):
@@ -112,7 +112,7 @@ class Particles:
 
     def batches(self) -> list[slice]:
         """Split the rows into runs whose images fit the processor's cache."""
-        step = max(2, _BATCH_PIXELS // self.box_px**2)
+        step = max(8, _BATCH_PIXELS // self.box_px**2)
         return [slice(start, start + step) for start in range(0, len(self), step)]
 
     def load(self, rows: Indices | slice = slice(None)) -> Pixels:

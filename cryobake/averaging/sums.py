@@ -31,6 +31,8 @@ class Sums:
     """Of w c²."""
     weight: float
     """Of w."""
+    weight_squares: float
+    """Of w²."""
     interpolated_weight: float
     """Of w, over the images that their alignment has blurred."""
 
@@ -40,8 +42,14 @@ class Sums:
             self.numerator + other.numerator,
             self.denominator + other.denominator,
             self.weight + other.weight,
+            self.weight_squares + other.weight_squares,
             self.interpolated_weight + other.interpolated_weight,
         )
+
+    @property
+    def spread(self) -> float:
+        """The numerator's variance per unit of the denominator, where the images' noise is 1."""
+        return self.weight_squares / (self.weight + TINY)
 
     def spectrum(self, wiener_term: Floats | float = 0.0) -> NDArray[np.complex128]:
         """Return the spectrum of the mean."""
@@ -81,7 +89,7 @@ def weighted_sums(particles: Particles, weights: Floats, progress: Progress = si
     total = sum(thread_map(add, tasks, progress), np.zeros((len(weights), 3 * size))) * scales
     blurred = is_interpolated(particles.psi_deg, particles.origin_px)
     return [
-        Sums(box, row[: 2 * size].view(complex), row[2 * size :], w.sum(), w[blurred].sum())
+        Sums(box, row[: 2 * size].view(complex), row[2 * size :], w.sum(), w @ w, w[blurred].sum())
         for row, w in zip(total, weights, strict=True)
     ]
 
@@ -89,11 +97,12 @@ def weighted_sums(particles: Particles, weights: Floats, progress: Progress = si
 def wiener_term(first: Sums, second: Sums) -> Floats:
     """Return noise / signal at each coefficient. The noise is what two halves disagree on."""
     rings, both = rings_of(first.box_px), first + second
-    freedom = rings.total(first.denominator * second.denominator * both.denominator)
     if min(first.weight, second.weight) <= 1e-6 * both.weight:
         return np.full(len(rings.ring), _LONE_WIENER_TERM * both.weight)
     difference = first.numerator * second.denominator - second.numerator * first.denominator
-    noise = divide(rings.total(power(difference)), freedom)
+    crossed = first.spread * second.denominator + second.spread * first.denominator
+    freedom = rings.total(first.denominator * second.denominator * crossed)
+    noise = both.spread * divide(rings.total(power(difference)), freedom)
     signal = signal_power(power(both.numerator), both.denominator, noise, rings)
     return np.asarray((noise / signal)[rings.ring] + 1e-6 * both.weight)
 

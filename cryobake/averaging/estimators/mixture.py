@@ -4,16 +4,17 @@ An image is explained in one of these ways, whose shares of the class are learne
 
 - inlier: an amplitude from 0.5 to 1.5 times its CTF times the mean of the *other* images, with
   that mean's uncertainty added to the noise;
-- look-alike: the same with the mean's rotational average, plus a random signal with the spectrum
+- look-alike: the same with that mean's rotational average, plus a random signal with the spectrum
   of the remainder. This is the right particle at a wrong angle, or another view of it;
 - junk: a random signal with the mean's spectrum, at one of several strengths, zero among them.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from cryobake.arrays import Floats, Pixels
+from cryobake.arrays import Floats, Indices, Pixels
 from cryobake.averaging.band import Band, Terms
 from cryobake.averaging.estimators import w_estimator
 from cryobake.averaging.estimators.fit import TOLERANCE, Fit, moved, noise_power
@@ -22,11 +23,11 @@ from cryobake.averaging.options import AverageOptions
 from cryobake.averaging.wiener import TINY, divide, signal_power
 
 _AMPLITUDES = (0.5, 1.5)
-_CLUTTER = (0.0,)
-_LOOKALIKE = (0.5, 1.0, 2.0)
-_JUNK = (0.0, 0.3, 1.0, 3.0)
+_LOOKALIKE = (0.5, 1.0, 2.0)  # powers of the random signal, against the remainder's
+_JUNK = (0.0, 0.3, 1.0, 3.0)  # and against the mean's
+_PRIOR_INLIERS, _PRIOR_OTHERS = 2.0, 1.0  # imagined images, which steady a small class's shares
+_FEW_IMAGES = 8
 _MOST_ITERATIONS = 50
-_PRIOR = (2.0, 1.0)
 
 
 class _Model(NamedTuple):
@@ -37,8 +38,6 @@ class _Model(NamedTuple):
     """(2, coefficients)."""
     precision: Pixels
     """(coefficients,) the regularised denominator."""
-    round_mean: Pixels
-    """(2, coefficients) the mean's rotational average."""
     noise: Floats
     """(rings,), like those below."""
     signal: Floats
@@ -52,20 +51,45 @@ class _Match(NamedTuple):
     template: Floats
 
 
+class _Shells(NamedTuple):
+    """Thirds of rings, on each of which a rotational average is constant."""
+
+    members: Pixels
+    """(coefficients, shells): a coefficient's multiplicity in its own shell, 0 in the others."""
+    centred: Pixels
+    """(2 * coefficients, shells): the same times the spectrum of the central pixel."""
+    sizes: Pixels
+    starts: Indices
+    """(rings,) the first shell of each."""
+
+    def profiles(self, spectra: Pixels) -> Pixels:
+        """Return the (n, shells) rotational averages of (n, 2, coefficients) spectra."""
+        return spectra.reshape(len(spectra), -1) @ self.centred / self.sizes
+
+    def ring_sums(self, values: Pixels) -> Floats:
+        """Sum (n, shells) values over each ring."""
+        return np.add.reduceat(values, self.starts, axis=1, dtype=float)
+
+
 def fit(members: Members, options: AverageOptions) -> Fit:
     """Run expectation-maximisation from the w-estimate."""
     start = w_estimator.fit(members, options)
     usable = members.usable
     if usable.sum() < 2:
         return start
-    weights = np.minimum(start.weights / np.average(start.weights, weights=start.weights), 1)
-    weights = np.where(start.inverted, 0, weights)
+    first = np.minimum(start.weights / np.average(start.weights, weights=start.weights), 1)
+    weights = first = np.where(start.inverted, 0, first)
     amplitudes = np.ones(len(members))
+    # Few images give a rough model, under which likelihoods are overconfident, and each rejection
+    # makes it rougher. So a small class's scores are tempered, and its model stays near the start.
+    confidence = 1 / (1 + (_FEW_IMAGES / usable.sum()) ** 2)
     changes: list[float] = []
     for _ in range(_MOST_ITERATIONS):
-        model = _model(members, weights, amplitudes)
+        anchor = _FEW_IMAGES / (_FEW_IMAGES + weights.sum())
+        model = _model(members, weights + anchor * (1 - weights) * first, amplitudes)
         scores, amplitudes, levels = _score(members, model)
-        scores[:, : len(_CLUTTER)] -= _strangeness(levels, weights)[:, None]
+        scores *= confidence
+        scores[:, 0] -= _strangeness(levels, weights)
         before, weights = weights, np.zeros(len(members))
         weights[usable] = _inlier_probability(scores[usable])
         changes.append(moved(before, weights))
@@ -82,40 +106,50 @@ def _model(members: Members, weights: Floats, amplitudes: Floats) -> _Model:
     spread = noise * (weights @ weights) / weights.sum()
     signal = signal_power((numerator**2).sum(axis=0), denominator, spread, rings)
     precision = denominator + np.maximum((noise / signal)[rings.ring], 1e-4 * denominator) + 1e-20
-    round_mean = _rotational_average(band, numerator / precision)
-    round_signal = np.minimum(rings.mean((round_mean**2).sum(axis=0)), signal)
-    singles = (part.astype(np.float32) for part in (weights, numerator, precision, round_mean))
-    return _Model(*singles, noise, signal, round_signal)
+    shells = _shells(band)
+    profile = shells.profiles((numerator / precision).astype(np.float32)[None])
+    round_signal = np.minimum(shells.ring_sums(profile**2 * shells.sizes)[0] / rings.sizes, signal)
+    singles = [part.astype(np.float32) for part in (weights, numerator, precision)]
+    return _Model(singles[0], singles[1], singles[2], noise, signal, round_signal)
 
 
-def _rotational_average(band: Band, mean: Floats) -> Floats:
-    phase = -2 * np.pi * band.orders.sum(axis=0) * (band.side_px // 2) / band.side_px
-    centred = np.stack([np.cos(phase), np.sin(phase)])
-    _, shell = np.unique(np.rint(3 * np.hypot(*band.orders)), return_inverse=True)
-    profile = np.bincount(shell, (mean * centred).sum(axis=0)) / np.bincount(shell)
-    return np.asarray(profile[shell] * centred)
+@lru_cache(maxsize=2)
+def _shells(band: Band) -> _Shells:
+    thirds = np.rint(3 * np.hypot(*band.orders))
+    _, first, shell = np.unique(thirds, return_index=True, return_inverse=True)
+    members = (np.eye(len(first))[shell] * band.rings.multiplicity[:, None]).astype(np.float32)
+    phase = -2 * np.pi * band.orders.sum(axis=0)[:, None] * (band.side_px // 2) / band.side_px
+    centred = np.concatenate([members * np.cos(phase), members * np.sin(phase)], dtype=np.float32)
+    _, starts = np.unique(band.rings.ring[first], return_index=True)
+    return _Shells(members, centred, members.sum(axis=0), starts)
 
 
 def _score(members: Members, model: _Model) -> tuple[Floats, Floats, Floats]:
     """Return each image's log-likelihood under each explanation, its amplitude and noise level."""
-    band = members.band
+    band, shells = members.band, _shells(members.band)
 
-    def match(terms: Terms, mean: Pixels) -> _Match:
-        inner = np.einsum("...pk,...pk->...k", terms.products, mean)
-        energy = np.einsum("...pk,...pk->...k", mean, mean)
-        return _Match(band.ring_sums(inner), band.ring_sums(terms.ctf_squares * energy))
-
-    def score(rows: slice, terms: Terms) -> tuple[Floats, Floats, Floats]:
+    def ring_sums(rows: slice, terms: Terms) -> Floats:
+        products, ctf_squares = terms
         own = model.weights[rows, None]
-        uncertainty = 1 / (model.precision - own * terms.ctf_squares)
-        others = (model.numerator - own[:, None] * terms.products) * uncertainty[:, None]
-        leverage = band.ring_sums(terms.ctf_squares * uncertainty) / band.rings.sizes
-        transfer = band.ring_sums(terms.ctf_squares) / band.rings.sizes
-        matches = match(terms, others), match(terms, model.round_mean)
-        return _explain(band, model, members.power[rows], leverage, transfer, *matches)
+        uncertainty: Pixels = np.reciprocal(model.precision - own * ctf_squares)
+        others = products * -own[:, None]
+        others += model.numerator
+        others *= uncertainty[:, None]
+        transfer, profile = ctf_squares @ shells.members, shells.profiles(others)
+        sums = [
+            band.ring_sums(ctf_squares * uncertainty),
+            shells.ring_sums(transfer),
+            band.ring_sums(np.einsum("ipk,ipk->ik", products, others)),
+            band.ring_sums(np.einsum("ipk,ipk->ik", others, others) * ctf_squares),
+            shells.ring_sums(shells.profiles(products) * shells.sizes * profile),
+            shells.ring_sums(transfer * profile**2),
+        ]
+        return np.stack(sums)
 
-    scores, amplitudes, levels = map(np.concatenate, zip(*members.map(score), strict=True))
-    return scores, amplitudes, levels
+    sums = np.concatenate(list(members.map(ring_sums)), axis=1)
+    leverage, transfer = sums[:2] / band.rings.sizes
+    matches = _Match(*sums[2:4]), _Match(*sums[4:])
+    return _explain(band, model, members.power, leverage, transfer, *matches)
 
 
 def _explain(
@@ -143,7 +177,7 @@ def _explain(
     remainder = (model.signal - model.round_signal) * transfer
     doubt = leverage * model.noise
     scores = [
-        *(explained(inlier, noise + doubt + scale * signal) for scale in _CLUTTER),
+        explained(inlier, noise + doubt),
         *(explained(lookalike, noise + doubt + scale * remainder) for scale in _LOOKALIKE),
         *(unexplained(noise + scale * signal) for scale in _JUNK),
     ]
@@ -175,12 +209,15 @@ def _strangeness(levels: Floats, weights: Floats) -> Floats:
 
 
 def _inlier_probability(scores: Floats) -> Floats:
-    """Learn the share of each explanation, and return the posterior of the inliers' ones."""
-    inliers, others = len(_CLUTTER), scores.shape[1] - len(_CLUTTER)
-    prior = np.r_[np.full(inliers, _PRIOR[0] / inliers), np.full(others, _PRIOR[1] / others)]
+    """Learn the share of each explanation, and return the posterior of the first."""
+    from scipy.special import digamma
+
+    others = scores.shape[1] - 1
+    prior = np.r_[_PRIOR_INLIERS, np.full(others, _PRIOR_OTHERS / others)]
     likelihood = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -200))
     shares = prior
     for _ in range(30):
-        shares = prior + shares * ((1 / (likelihood @ shares)) @ likelihood)
-    inlier = likelihood[:, :inliers] @ shares[:inliers]
-    return np.asarray(inlier / (inlier + likelihood[:, inliers:] @ shares[inliers:]))
+        counts = prior + shares * ((1 / (likelihood @ shares)) @ likelihood)
+        shares = np.exp(digamma(counts))  # variational Bayes, which drops needless explanations
+    inlier = likelihood[:, 0] * shares[0]
+    return np.asarray(inlier / (inlier + likelihood[:, 1:] @ shares[1:]))

@@ -4,7 +4,7 @@ The table has a row for each image, or a row for each group with its `count` or 
 `last` images. It may also give classes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -92,15 +92,11 @@ def read(path: Path, options: ParticleOptions, ctf_table: Path | None = None) ->
         classes = class_numbers(table, "class")[rows]
     ctfs, notes = build_ctfs(ctf_table or path, columns, options)
     need_pixel_size(path, ctfs, size)
-    known = {"classes": classes, "ctfs": ctfs, "pixel_size_angstrom": size}
-    source = StackSource(path, Particles.of(Stacks.whole(stack), **known))
-    return Particles.of(
-        Stacks.whole(stack),
-        **known,
-        source=source,
-        source_rows=np.arange(count),
-        notes=tuple(notes),
+    particles = Particles.of(
+        Stacks.whole(stack), classes=classes, ctfs=ctfs, pixel_size_angstrom=size
     )
+    source = StackSource(path, particles)
+    return replace(particles, source=source, source_rows=np.arange(count), notes=tuple(notes))
 
 
 def _ctf_columns(table: Table) -> dict[str, Floats]:

@@ -14,7 +14,7 @@ from cryobake.averaging.particles import Particles
 from cryobake.errors import InputError
 from cryobake.formats.particles.locate import ImageNames, open_stacks
 from cryobake.formats.particles.microscope import build_ctfs, need_pixel_size, pixel_sizes
-from cryobake.formats.paths import Roots
+from cryobake.formats.paths import Roots, is_within
 from cryobake.formats.rows import Table
 from cryobake.formats.star import read_star_tables
 
@@ -114,6 +114,8 @@ def read(path: Path, options: ParticleOptions, roots: Roots = None) -> Particles
         notes += grouping_note(listed, classes, options.direction_step_deg)
 
     columns = {name: v for name, label in CTF_LABELS.items() if (v := star.get(label)) is not None}
+    if "phase_flipped" not in columns and _refined_as_flipped(path, roots):
+        columns["phase_flipped"] = np.ones(count)
     ctfs, assumed = build_ctfs(path, columns, options)
     if star.columns("rlnCtfDataAreCtfCorrected").all():
         ctfs, assumed = None, ["The images are marked as CTF-corrected, so they are left so."]
@@ -145,6 +147,16 @@ def _read_star(path: Path) -> _Star:
     elif len(optics.lines) > 1:
         raise InputError(f"{path.name}: has several optics groups but no rlnOpticsGroup")
     return _Star(table, optics, group)
+
+
+def _refined_as_flipped(path: Path, roots: Roots) -> bool:
+    """Say whether the job's optimiser file, the one place that records it, has phases flipped."""
+    optimiser = path.with_name(path.name.removesuffix("data.star") + "optimiser.star")
+    if not (optimiser.is_file() and is_within(optimiser, roots)):
+        return False
+    label = CTF_LABELS["phase_flipped"]
+    tables = read_star_tables(optimiser, [label]).values()
+    return any(table.numbers(label).any() for table in tables if label in table)
 
 
 def _particle_table(path: Path, tables: dict[str, Table]) -> Table:
