@@ -15,7 +15,11 @@ from benchmarks.harness import CRYOBAKE, Cost, measure, report
 from cryobake.formats.exports import write_picks
 from cryobake.picks import PickSet
 
-TOPAZ = os.environ.get("TOPAZ_PYTHON", sys.executable), "-m", "topaz.commands.precision_recall_curve"
+TOPAZ = (
+    os.environ.get("TOPAZ_PYTHON", sys.executable),
+    "-m",
+    "topaz.commands.precision_recall_curve",
+)
 RADIUS_PX, SIDE_PX, PICKS_EACH = 50, 4096, 300
 
 

@@ -1,7 +1,7 @@
 """Lines of text to typed columns: the engine under the STAR and table readers.
 
-A scanner cuts files into `Piece`s, and `read_pieces` parses those of one layout together, about a
-megabyte at a time. So a huge file is never held whole, and thousands of small ones cost a handful
+A scanner cuts files into `Piece`s, and `read_pieces` parses those of one layout together, a few
+megabytes at a time. So a huge file is never held whole, and thousands of small ones cost a handful
 of calls to the parser. Each row remembers its file and line, for messages.
 """
 
@@ -23,10 +23,12 @@ from cryobake.limits import PICKS_PER_SET, Limit
 TABLE_COLUMNS = Limit("CRYOBAKE_MAX_TABLE_COLUMNS", 1000, "columns in a table")
 DOCUMENT_BYTES = Limit("CRYOBAKE_MAX_DOCUMENT_BYTES", 100 * 10**6, "bytes in a JSON or SPIDER file")
 
-_BATCH_CHARACTERS = 2**21
+_BATCH_CHARACTERS = 2**22
 _SEPARATOR = "\x1f"
 _SURPLUS = "\x1e"  # the label of a column past the last, which must stay empty
-_TOKEN = re.compile(r"""#.*|"(.*?)"(?!\S)|'(.*?)'(?!\S)|(\S+)""")
+_HASH = r"#(?!(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)(?!\w))"
+_COMMENT = re.compile(rf"\s*{_HASH}")
+_TOKEN = re.compile(rf"""{_HASH}.*|"(.*?)"(?!\S)|'(.*?)'(?!\S)|(\S+)""")
 _MISSING = ["", "<na>", "na", "n/a", "nan", "none", "null"]
 
 
@@ -101,7 +103,7 @@ class Table:
         cells = cells.str.replace_all(r"(\d)[\s'](\d{3})", "${1}${2}")
         grouped = cells.str.contains(r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$").fill_null(False)
         if (cells.str.contains(",") & ~grouped).any():
-            cells = cells.str.replace(r"^([-+]?\d{1,3})\.(\d{3},)", "${1}${2}")
+            cells = cells.str.replace(r"^([-+]?[1-9]\d{0,2})\.(\d{3}(,|$))", "${1}${2}")
             cells = cells.str.replace(",", ".")
         elif cells.str.contains(r"\.").any():
             cells = cells.str.replace_all(",", "")
@@ -149,6 +151,11 @@ def count_lines(text: str) -> int:
     return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
+def is_comment(line: str) -> bool:
+    """Say whether a line starts with `#`, other than that of a spreadsheet's error value."""
+    return bool(_COMMENT.match(line))
+
+
 def split_words(line: str) -> list[str]:
     """Split a line at white space, minding quotes and dropping a `#` comment."""
     if not _has_markup(line):
@@ -163,6 +170,9 @@ def read_pieces(
 
     Columns are text as written. Naming one in `numbers` is a hint that makes `Table.numbers` quick.
     """
+    # Once it has freed a block this large, glibc reuses the memory of one batch for the next. Else
+    # it hands every page back and faults it in again, which is a sixth of the time.
+    np.empty(7 * _BATCH_CHARACTERS, np.uint8)
     builders: dict[Layout, _Builder] = {}
     for piece in pieces:
         if piece.layout not in builders:
@@ -260,7 +270,7 @@ def _delimit(pieces: list[Piece], separator: str | None) -> tuple[bytes, str, bo
     """Return the lines with one character between cells, that character, and if any is quoted."""
     text = "".join(piece.text for piece in pieces)
     if separator is None and not _has_markup(text) and text.isascii():
-        return _squeeze(text), _SEPARATOR, False
+        return _squeeze(text), " ", False
     if separator and '"' not in text and "#" not in text and " \n" not in text:
         return text.encode(), separator, False
     rows = (row for piece in pieces for row in _split_lines(piece, separator))
@@ -272,15 +282,13 @@ def _has_markup(text: str) -> bool:
 
 
 def _squeeze(text: str) -> bytes:
-    """Turn the blank that follows each word into a separator, and drop all other blanks."""
-    codes = np.frombuffer(text.encode(), np.uint8)
-    word, newline = codes > ord(" "), codes == ord("\n")
-    keep = word | newline
-    follows_word = np.zeros_like(word)
-    np.greater(word[:-1], keep[1:], out=follows_word[1:])
-    marked = codes * keep.view(np.uint8) + follows_word.view(np.uint8) * np.uint8(ord(_SEPARATOR))
+    """Keep the blank that follows each word, as a space, and drop all other blanks."""
+    codes = np.frombuffer(text.replace("\t", " ").encode(), np.uint8)
+    word, keep = codes > ord(" "), codes == ord("\n")
+    keep |= word
+    keep[1:] |= word[:-1]
     # Polars filters bytes several times faster than numpy's boolean indexing.
-    return pl.Series(marked).filter(pl.Series(keep | follows_word)).to_numpy().tobytes()
+    return pl.Series(codes).filter(pl.Series(keep)).to_numpy().tobytes()
 
 
 def _split_lines(piece: Piece, separator: str | None) -> Iterator[list[str]]:
@@ -289,7 +297,7 @@ def _split_lines(piece: Piece, separator: str | None) -> Iterator[list[str]]:
         for line in piece.text.split("\n")[:-1]:
             yield [_quote(word) for word in split_words(line)]
         return
-    lines = ("\n" if line[0] == "#" else line for line in io.StringIO(piece.text))
+    lines = ("\n" if is_comment(line) else line for line in io.StringIO(piece.text))
     reader, done = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
     try:
         for cells in reader:

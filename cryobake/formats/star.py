@@ -21,6 +21,7 @@ from cryobake.formats.rows import (
 )
 
 _BLOCK_START = re.compile(r"\n[ \t]*data_\S*[ \t]*(?:#.*)?\n")
+_LONG_TEXT = 2**19
 _NEEDS_QUOTES = r"""\s|^$|^[_#'";]|^(data|loop)_"""
 
 
@@ -137,7 +138,15 @@ class _Block:
 
 
 def _end_of_rows(text: str, start: int) -> int:
-    following = _BLOCK_START.search(text, start - 1) if text.find("data_", start) >= 0 else None
+    # Polars searches long text several times faster than `str` does.
+    is_long = len(text) - start > _LONG_TEXT
+    if not (
+        pl.Series([text]).str.contains("data_", literal=True)[0]
+        if is_long
+        else "data_" in text[start:]
+    ):
+        return len(text)
+    following = _BLOCK_START.search(text, start - 1)
     return following.start() + 1 if following else len(text)
 
 

@@ -16,6 +16,7 @@ from cryobake.formats.rows import (
     Piece,
     Table,
     count_lines,
+    is_comment,
     read_pieces,
     read_text,
     split_words,
@@ -91,7 +92,7 @@ def _find_layout(text: str, aliases: Mapping[str, str]) -> tuple[Layout, int] | 
         separator = _separator(line)
         cells = _cells(line.lstrip("#"), separator)
         numeric = [bool(_NUMBER.fullmatch(cell)) for cell in cells]
-        comment = line.lstrip().startswith("#")
+        comment = is_comment(line)
         if not comment and _is_row(cells, numeric, separator):
             return _layout_of_rows(_Line(number, line), separator, above, aliases)
         known = sum(plain_label(cell) in aliases for cell in cells)

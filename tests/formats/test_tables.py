@@ -63,3 +63,28 @@ def test_rows_and_line_numbers_survive_the_cuts_between_batches(tmp_path, monkey
 def test_text_that_a_spreadsheet_would_run_stays_text(tmp_path):
     write_csv(tmp_path / "t.csv", pl.DataFrame({"=name": ["=1+1", "@a", "b"], "x": [-1, 2, 3]}))
     assert (tmp_path / "t.csv").read_text() == "'=name,x\n'=1+1,-1\n'@a,2\nb,3\n"
+
+
+def test_points_group_thousands_beside_decimal_commas(tmp_path):
+    read = read_text_as(tmp_path, "m.csv", "x;y\n1.234,5;20\n1.500;30\n")
+    assert read.picks.xy[:, 0].tolist() == [1234.5, 1500]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x;y\n300;20\n1.234;30\n", "line 3: x is '1.234', whose point may mark"),
+        ("x,y\n#DIV/0!,20\n3,4\n", "line 2: x is '#DIV/0!'"),
+        ("1 2\n#N/A 4\n", "line 2: column 1 is '#N/A'"),
+        ("#REF!,2\n3,4\n5,6\n", "line 1: column 1 is '#REF!'"),
+        ("micrograph,x,y,score\nm,1,2,3\nTotal,,,3\n", "line 3: x is empty"),
+    ],
+)
+def test_a_spreadsheets_leftovers_are_not_misread(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read_text_as(tmp_path, "m.csv", text)
+
+
+def test_small_fractions_are_not_taken_for_thousands(tmp_path):
+    read = read_text_as(tmp_path, "m.tsv", "x\ty\n300\t20.125\n1.25\t1.125\n")
+    assert read.picks.xy.tolist() == [[300, 20.125], [1.25, 1.125]]

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
+from cryobake.arrays import Floats
 from cryobake.errors import InputError
 from cryobake.formats.coordinates import found
 from cryobake.formats.coordinates.found import FilePicks, Reading
@@ -52,6 +54,7 @@ _ROLES = {
 _NUMBERS = ("x", "y", "z", "score", "diameter", "2", "3", "4")
 _IS_NUMBER = r"^[-+−]?(0|0?[.,]\d+|[1-9][\d.,]*)([eE][-+]?\d+)?$"
 _IS_WORD = r"(?i)^\s*([a-mo-z]|n[a-z]{4})"  # but not NaN, None and the like
+_MOST_THOUSANDS = 20  # of pixels in a micrograph's side
 _LABELS = ("confidence", "class", "reason")
 _CRYOPPP_NOTE = "CryoPPP counts y from the other edge of an MRC image. It was read as written."
 
@@ -104,8 +107,14 @@ def _picks(table: Table, columns: dict[str, str], notes: tuple[str, ...]) -> Ite
         guarded, index = found.distinct(table.text(columns["micrograph"]))
         names = [unguard(name) for name in guarded], index
         if table.frame[x].has_nulls():  # a name alone says that the micrograph has no picks
-            empty = (table.frame[x].is_null() & table.frame[y].is_null()).to_numpy()
+            cells = table.frame.select(
+                columns[role] for role in ("x", "y", "score") if role in columns
+            )
+            empty = cells.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
     xy = found.coordinates(table, x, y, empty)
+    if table.layout.separator in (";", "\t"):
+        for label, values in zip((x, y), xy.T, strict=True):
+            _refuse_grouping_points(table, label, values)
     score = found.scores(table, columns["score"]) if "score" in columns else None
     sizes = table.numbers("diameter", optional=True) if "diameter" in table else np.empty(0)
     kind = _kind(table)
@@ -115,6 +124,19 @@ def _picks(table: Table, columns: dict[str, str], notes: tuple[str, ...]) -> Ite
     return found.by_file(
         table, reading, xy, score, names, None if empty is None else ~empty, labels
     )
+
+
+def _refuse_grouping_points(table: Table, label: str, values: Floats) -> None:
+    """Refuse a column such as 300, 1.234, 55, where a spreadsheet may have meant 1234."""
+    if not _MOST_THOUSANDS <= np.nanmax(values, initial=0) < 1000:
+        return
+    fractional = values % 1 > 0
+    if fractional.any() and values[fractional].max() < _MOST_THOUSANDS:
+        text = read_pieces(piece for file in table.files for piece in _scan(file, _ALIASES))[0]
+        cells = text.frame[label].str.strip_chars().filter(fractional)
+        if cells.str.contains(r"^[1-9]\d?\.\d{3}$").all():
+            advice = "whose point may mark decimals or thousands; save it without digit grouping"
+            text.refuse(fractional, advice, label)
 
 
 def _kind(table: Table) -> str:
