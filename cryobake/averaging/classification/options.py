@@ -21,10 +21,11 @@ class ClassifyOptions(Options):
     """The diameter in the particle images' pixels instead."""
     max_shift: float = Field(default=0.25, ge=0, le=0.5)
     """How far a particle may lie from the centre of its box, in diameters."""
-    iterations: int = Field(default=25, ge=1, le=200)
-    """Passes over the sample that the classes are learnt from."""
-    sample: int = Field(default=10_000, ge=100, le=200_000)
-    """Classes are learnt from at most this many particles. The rest are then assigned to them."""
+    iterations: int = Field(default=20, ge=1, le=200)
+    """The most passes that refine the classes. Fewer are made if the classes settle."""
+    sample: int | None = Field(default=None, ge=100, le=100_000)
+    """Classes are learnt from at most this many particles, and the rest assigned to them. The
+    default is 250 a class, from 4,000 to 20,000."""
     seed: int = Field(default=0, ge=0)
     """Runs with the same seed give the same result."""
 
@@ -33,3 +34,8 @@ class ClassifyOptions(Options):
         if self.diameter_angstrom is not None and self.diameter_px is not None:
             raise ValueError("give the diameter in Å or in pixels, not both")
         return self
+
+    @property
+    def sample_size(self) -> int:
+        """The most particles that classes are learnt from."""
+        return self.sample or min(max(250 * self.classes, 4000), 20_000)
