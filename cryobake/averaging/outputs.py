@@ -10,7 +10,9 @@ import polars as pl
 from cryobake.averaging.evidence import ClassMeansReport, report_of
 from cryobake.averaging.gallery import contact_sheet
 from cryobake.averaging.results import FLAGS, ClassMeans
+from cryobake.errors import InputError
 from cryobake.formats.mrc import write_mrc
+from cryobake.formats.stacks import Stacks
 from cryobake.formats.tables import write_csv
 
 _IMAGES = ("mean", "plain_mean", "best_mean", "worst_mean")
@@ -22,12 +24,21 @@ def write_class_means(result: ClassMeans, folder: Path | str) -> ClassMeansRepor
     Files appear only once all are complete, so the input may be an earlier run's `kept.star`.
     """
     folder = Path(folder)
+    _spare_the_stacks(result, folder)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as temporary:
         report = _write(result, Path(temporary))
         for name in report.files:
             Path(temporary, name).replace(folder / name)
     return report
+
+
+def _spare_the_stacks(result: ClassMeans, folder: Path) -> None:
+    images = result.particles.images
+    targets = {(folder / f"{name}s.mrcs").resolve() for name in _IMAGES}
+    for file in images.files if isinstance(images, Stacks) else ():
+        if file.path.resolve() in targets:
+            raise InputError(f"{file.path.name}: would be overwritten; choose another folder")
 
 
 def _write(result: ClassMeans, folder: Path) -> ClassMeansReport:

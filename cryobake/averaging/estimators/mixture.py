@@ -26,7 +26,8 @@ _AMPLITUDES = (0.5, 1.5)
 _LOOKALIKE = (0.5, 1.0, 2.0)  # powers of the random signal, against the remainder's
 _JUNK = (0.0, 0.3, 1.0, 3.0)  # and against the mean's
 _PRIOR_INLIERS, _PRIOR_OTHERS = 2.0, 1.0  # imagined images, which steady a small class's shares
-_FEW_IMAGES = 8
+_FEW_IMAGES = 12
+_HOPELESS = 20.0  # log-odds: an image this strange says nothing of the explanations' shares
 _MOST_ITERATIONS = 50
 
 
@@ -89,9 +90,11 @@ def fit(members: Members, options: AverageOptions) -> Fit:
         model = _model(members, weights + anchor * (1 - weights) * first, amplitudes)
         scores, amplitudes, levels = _score(members, model)
         scores *= confidence
-        scores[:, 0] -= _strangeness(levels, weights)
+        strangeness = _strangeness(levels, weights)
+        scores[:, 0] -= strangeness
+        judged = usable & (strangeness < _HOPELESS)
         before, weights = weights, np.zeros(len(members))
-        weights[usable] = _inlier_probability(scores[usable])
+        weights[judged] = _inlier_probability(scores[judged])
         changes.append(moved(before, weights))
         if changes[-1] < TOLERANCE / 2:
             break

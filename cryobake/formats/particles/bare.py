@@ -15,7 +15,7 @@ from cryobake.averaging.options import ParticleOptions
 from cryobake.averaging.particles import Particles
 from cryobake.errors import InputError
 from cryobake.formats.particles.locate import open_stack
-from cryobake.formats.particles.microscope import build_ctfs, need_pixel_size
+from cryobake.formats.particles.microscope import USUAL, build_ctfs, need_pixel_size
 from cryobake.formats.particles.relion import CTF_LABELS, class_numbers
 from cryobake.formats.rows import Table
 from cryobake.formats.stacks import Stacks
@@ -66,6 +66,8 @@ class StackSource:
             "rlnImagePixelSize": chosen.pixel_size_angstrom or 1.0,
             "rlnImageSize": chosen.box_px,
             "rlnImageDimensionality": 2,
+            # RELION refuses a file without these, even if it has no defoci to use them with.
+            **{CTF_LABELS[name]: value for name, (value, _) in USUAL.items()},
         }
         if self.particles.ctfs is not None:
             for name, label in CTF_LABELS.items():

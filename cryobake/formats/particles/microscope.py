@@ -11,7 +11,7 @@ from cryobake.averaging.ctf import Ctfs
 from cryobake.averaging.options import ParticleOptions
 from cryobake.errors import InputError
 
-_USUAL = {
+USUAL = {
     "voltage_kv": (300.0, "a voltage of 300 kV"),
     "cs_mm": (2.7, "a Cs of 2.7 mm"),
     "amplitude_contrast": (0.1, "an amplitude contrast of 0.1"),
@@ -41,7 +41,7 @@ def build_ctfs(
             )
     values: dict[str, Any] = dict(columns)
     assumed = []
-    for name, (usual, words) in _USUAL.items():
+    for name, (usual, words) in USUAL.items():
         if name not in values:
             values[name] = getattr(options, name)
             if values[name] is None:
