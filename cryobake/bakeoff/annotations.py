@@ -1,21 +1,17 @@
 """What a truth set can say beyond its centres, as Zhu et al. (2004) wished it would."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter, ValidationError
 
 from cryobake.arrays import Floats, Indices, Mask
 from cryobake.bakeoff.matching import match_sets
 from cryobake.bakeoff.options import Region
 from cryobake.bakeoff.regions import in_regions
 from cryobake.errors import InputError
-from cryobake.formats.names import match_names
-from cryobake.formats.rows import read_whole_text
 from cryobake.picks import PickSet
 
 Labels: TypeAlias = Sequence[str] | NDArray[np.str_] | NDArray[np.object_]
@@ -79,20 +75,6 @@ class Annotations:
             nearer = side.matched & (side.distance_px < least_px)
             reason[nearer], least_px[nearer] = position, side.distance_px[nearer]
         return reason
-
-
-def read_masks(path: Path, micrographs: Collection[str]) -> dict[str, list[Region]]:
-    """Read a JSON object that gives a list of regions for some of the `micrographs`."""
-    try:
-        masks = TypeAdapter(dict[str, list[Region]]).validate_json(read_whole_text(path))
-        matched = match_names(masks, micrographs)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = "".join(f"[{part!r}]" for part in problem["loc"])
-        raise InputError(f"{path.name}{place}: {problem['msg']}") from error
-    if unknown := [name for name in masks if name not in matched]:
-        raise InputError(f"{path.name}: no set has the micrograph {unknown[0]!r}")
-    return {matched[name]: regions for name, regions in masks.items()}
 
 
 def labels_of(reference: PickSet, labels: Labels | None) -> NDArray[np.str_] | None:

@@ -64,7 +64,7 @@ def write_picks(
     folder = "" if zipped else f"{path.as_posix()}/"
     contents = Contents(picks, box_px or DEFAULT_BOX_PX, optics, folder)
     one_file = not (zipped or path.is_dir()) and bool(path.suffix or not export.per_micrograph)
-    with _staged(path) as staged:
+    with staged_output(path) as staged:
         if export.pooled and one_file:
             export.pooled(contents, staged)
         elif not export.per_micrograph:
@@ -105,7 +105,7 @@ def read_optics(path: Path) -> Optics:
 
 
 @contextmanager
-def _staged(path: Path) -> Iterator[Path]:
+def staged_output(path: Path) -> Iterator[Path]:
     """Yield a place to write a file or folder, which is moved to `path` once it is whole."""
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,9 +1,13 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 from cryobake.bakeoff.comparison import compare
 from cryobake.bakeoff.consensus import merge_sets
 from cryobake.bakeoff.options import CompareOptions, ConsensusOptions
+from cryobake.formats.names import align_names
+from cryobake.formats.pick_files import read_picks
 from cryobake.picks import PickSet
 from tests.support.pick_files import as_lists
 from tests.support.pickers import crowd, moved, particles, picker
@@ -16,8 +20,8 @@ def merged(sets, radius_px=50, **options):
     return merge_sets(sets, ConsensusOptions(radius_px=radius_px, **options)).picks
 
 
-def scores(truth, test):
-    return compare({"a": truth, "b": test}, CompareOptions(radius_px=50)).pair("a", "b")
+def scores(truth, test, radius_px=50):
+    return compare({"a": truth, "b": test}, CompareOptions(radius_px=radius_px)).pair("a", "b")
 
 
 def simulated(seed, qualities, separation=None, micrographs=20):
@@ -49,6 +53,22 @@ def test_the_model_against_the_best_vote_of_random_pickers(pickers, separation):
     print(model.mean(), vote.mean(), (model - vote).min())
     assert model.mean() > vote.mean() + 0.005
     assert (model > vote - 0.02).all()
+
+
+@pytest.mark.slow
+def test_the_model_against_a_majority_on_every_three_real_pickers(data):
+    folders = sorted((data / "betagal/picks").iterdir())
+    sets = align_names({folder.name: read_picks(folder).picks for folder in folders})
+    truth, trials = sets.pop("reference"), []
+    for names in combinations(sets, 3):
+        three = {name: sets[name] for name in names}
+        merges = [merged(three, 54), merged(three, 54, min_votes=2)]
+        model, majority, *alone = (scores(truth, p, 54).f1 for p in [*merges, *three.values()])
+        print(names, model, majority, max(alone))
+        trials.append([model, majority, max(alone)])
+    model, majority, best_alone = np.mean(trials, axis=0)
+    print(model, majority, best_alone)
+    assert model > majority
 
 
 def test_estimated_reliabilities_are_near_the_true_ones():

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from cryobake.bakeoff.annotations import Annotations, read_masks
+from cryobake.bakeoff.annotations import Annotations
 from cryobake.bakeoff.comparison import compare
+from cryobake.bakeoff.mask_files import read_masks
 from cryobake.bakeoff.options import CompareOptions, Region, VerdictOptions
 from cryobake.bakeoff.outcomes import Outcome, pick_outcomes
 from cryobake.bakeoff.regions import in_regions

@@ -124,6 +124,20 @@ def test_bad_input_is_named(run, small, arguments, message):
 
 
 @pytest.mark.parametrize("command", ["compare", "consensus -o out.tsv"])
+def test_heaps_of_picks_are_refused_with_the_limits_name(run, small, tmp_path, command):
+    write_files(tmp_path, {f"{name}/m.txt": "500 500\n" * 100_000 for name in "xy"})
+    said = run(*command.split(), "x", "y", "--radius", 50, fails=True).stderr
+    assert "micrograph m: more than the limit" in said
+    assert "CRYOBAKE_MAX_CLOSE_PAIRS" in said
+
+
+def test_too_many_picks_are_refused(run, small, monkeypatch):
+    monkeypatch.setenv("CRYOBAKE_MAX_PICKS_PER_SET", "3")
+    said = run("compare", "a", "b.tsv", "--radius", 5, fails=True).stderr
+    assert "more than the limit of 3 picks in a set" in said
+
+
+@pytest.mark.parametrize("command", ["compare", "consensus -o out.tsv"])
 def test_a_misfit_stops_the_command_which_names_both_flags(run, mirrored, tmp_path, command):
     said = run(*command.split(), "truth.tsv", "m.tsv", "--radius", 50, fails=True).stderr
     assert all(words in said for words in ("m: It is in", "mirror y", "--fix-f", "--keep-frames"))

@@ -100,7 +100,8 @@ def _chosen_format(
 
 
 def _annotations(framed: Framed, reference: str | None, masks: Path | None) -> "Annotations":
-    from cryobake.bakeoff.annotations import Annotations, read_masks
+    from cryobake.bakeoff.annotations import Annotations
+    from cryobake.bakeoff.mask_files import read_masks
 
     for name, read in framed.imports.items():
         if reference is None and (read.labels or read.rejected):

@@ -3,11 +3,13 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cryobake.errors import InputError
 from cryobake.formats.options import ReadOptions
+from cryobake.parallel import thread_map
 from cryobake_app.cli.console import note
 
 if TYPE_CHECKING:
@@ -68,9 +70,12 @@ def read_imports(
     """Read each set by itself, and say how it was read."""
     from cryobake.formats.pick_files import read_picks
 
-    imports = {}
-    for name, path in _named_paths(specs).items():
-        imports[name] = read = read_picks(path, options, micrographs=micrographs)
+    paths, imports = _named_paths(specs), {}
+    reads = thread_map(
+        partial(read_picks, options=options, micrographs=micrographs), [*paths.values()]
+    )
+    for name, read in zip(paths, reads, strict=True):
+        imports[name] = read
         note(f"{name}: {read.report.summary()}")
         for remark in read.report.notes:
             note(f"  {remark}")

@@ -13,7 +13,7 @@ from cryobake.averaging.extraction.boxes import cut, normalise, rescale
 from cryobake.averaging.extraction.options import ExtractOptions
 from cryobake.averaging.extraction.sources import Source, find_sources
 from cryobake.averaging.extraction.star import star_blocks, stored_pixel_size
-from cryobake.formats.exports import _staged as staged
+from cryobake.formats.exports import staged_output as staged
 from cryobake.formats.micrographs import read_micrograph
 from cryobake.formats.mrc import write_mrc
 from cryobake.formats.names import stem

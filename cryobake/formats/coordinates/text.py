@@ -133,8 +133,7 @@ def _refuse_grouping_points(table: Table, label: str, values: Floats) -> None:
     fractional = values % 1 > 0
     if fractional.any() and values[fractional].max() < _MOST_THOUSANDS:
         text = read_pieces(piece for file in table.files for piece in _scan(file, _ALIASES))[0]
-        cells = text.frame[label].str.strip_chars().filter(fractional)
-        if cells.str.contains(r"^[1-9]\d?\.\d{3}$").all():
+        if text.frame[label].str.contains(r"^\s*(\d+|[1-9]\d?\.\d{3})\s*$").all():
             advice = "whose point may mark decimals or thousands; save it without digit grouping"
             text.refuse(fractional, advice, label)
 
