@@ -71,7 +71,7 @@ def run(scratch):
         agreement = least_correlation(mrcfile.read(usual / "out/plain_means.mrcs"), theirs)
         assert agreement > 0.98, agreement
         work = f"`average --method {method}`, 10,000 × 128², 20 classes"
-        check = f"plain means correlate at {agreement:.3f} or more"
+        check = f"plain means correlate at {agreement:.4f} or more"
         report(work, costs[method], "relion_reconstruct", peer, check)
 
     write_job(large, 100_000, 256, 10_000)

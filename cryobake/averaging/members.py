@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import IO, Self, TypeVar
+from typing import IO, Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cryobake.arrays import Floats, Mask, Pixels
 from cryobake.averaging.band import Band, Measured, Terms
@@ -122,7 +123,8 @@ def _measure(particles: Particles, band: Band) -> Measured:
     for rows in particles.batches():
         batch = particles[rows]
         some = band.measure(batch, band.shrink(batch.load()))
-        for out, values in zip((*whole.terms, *whole[1:]), (*some.terms, *some[1:]), strict=True):
+        outs: tuple[NDArray[Any], ...] = (*whole.terms, *whole[1:])
+        for out, values in zip(outs, (*some.terms, *some[1:]), strict=True):
             out[rows] = values
     return whole
 

@@ -121,6 +121,8 @@ class Conditioner:
     """(side, side // 2 + 1): the root mean square of each coefficient's ring."""
     typical_ctf: Pixels
     """(side, side // 2 + 1)."""
+    passband: tuple[float, float] = (0, np.inf)
+    """Frequencies outside it are removed, as are those beyond the grid's."""
 
     @classmethod
     def fit(cls, grid: Grid, particles: Particles, diameter_px: float) -> Conditioner:
@@ -148,8 +150,9 @@ class Conditioner:
     @cached_property
     def whitening(self) -> Pixels:
         """(side, side // 2 + 1): the gain that gives every ring within the band unit power."""
-        frequency = self.band.frequency
-        return np.asarray(((frequency > 0) & (frequency < self.band.grid.cycles)) / self.noise)
+        frequency, (low, high) = self.band.frequency, self.passband
+        passed = (frequency > low) & (frequency < min(high, self.band.grid.cycles))
+        return np.asarray(passed / self.noise)
 
     def images(self, particles: Particles) -> Images:
         """Read and prepare particles, a few at a time."""

@@ -9,15 +9,15 @@ An image is explained in one of these ways, whose shares of the class are learne
 - junk: a random signal with the mean's spectrum, at one of several strengths, zero among them.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from cryobake.arrays import Floats, Indices, Pixels
-from cryobake.averaging.band import Band, Terms
+from cryobake.arrays import Floats, Pixels
+from cryobake.averaging.band import Terms
 from cryobake.averaging.estimators import w_estimator
 from cryobake.averaging.estimators.fit import TOLERANCE, Fit, moved, noise_power
+from cryobake.averaging.estimators.profiles import Profiles
 from cryobake.averaging.members import Members
 from cryobake.averaging.options import AverageOptions
 from cryobake.averaging.wiener import TINY, divide, signal_power
@@ -40,9 +40,9 @@ class _Model(NamedTuple):
     precision: Pixels
     """(coefficients,) the regularised denominator."""
     noise: Floats
-    """(rings,), like those below."""
+    """(rings,) per coefficient."""
     signal: Floats
-    round_signal: Floats
+    """(rings,) per coefficient, before the CTF."""
 
 
 class _Match(NamedTuple):
@@ -50,26 +50,6 @@ class _Match(NamedTuple):
 
     inner: Floats
     template: Floats
-
-
-class _Shells(NamedTuple):
-    """Thirds of rings, on each of which a rotational average is constant."""
-
-    members: Pixels
-    """(coefficients, shells): a coefficient's multiplicity in its own shell, 0 in the others."""
-    centred: Pixels
-    """(2 * coefficients, shells): the same times the spectrum of the central pixel."""
-    sizes: Pixels
-    starts: Indices
-    """(rings,) the first shell of each."""
-
-    def profiles(self, spectra: Pixels) -> Pixels:
-        """Return the (n, shells) rotational averages of (n, 2, coefficients) spectra."""
-        return spectra.reshape(len(spectra), -1) @ self.centred / self.sizes
-
-    def ring_sums(self, values: Pixels) -> Floats:
-        """Sum (n, shells) values over each ring."""
-        return np.add.reduceat(values, self.starts, axis=1, dtype=float)
 
 
 def fit(members: Members, options: AverageOptions) -> Fit:
@@ -80,7 +60,7 @@ def fit(members: Members, options: AverageOptions) -> Fit:
         return start
     first = np.minimum(start.weights / np.average(start.weights, weights=start.weights), 1)
     weights = first = np.where(start.inverted, 0, first)
-    amplitudes = np.ones(len(members))
+    amplitudes, profiles = np.ones(len(members)), Profiles(members)
     # Few images give a rough model, under which likelihoods are overconfident, and each rejection
     # makes it rougher. So a small class's scores are tempered, and its model stays near the start.
     confidence = 1 / (1 + (_FEW_IMAGES / usable.sum()) ** 2)
@@ -88,7 +68,7 @@ def fit(members: Members, options: AverageOptions) -> Fit:
     for _ in range(_MOST_ITERATIONS):
         anchor = _FEW_IMAGES / (_FEW_IMAGES + weights.sum())
         model = _model(members, weights + anchor * (1 - weights) * first, amplitudes)
-        scores, amplitudes, levels = _score(members, model)
+        scores, amplitudes, levels = _score(members, profiles, model)
         scores *= confidence
         strangeness = _strangeness(levels, weights)
         scores[:, 0] -= strangeness
@@ -102,34 +82,20 @@ def fit(members: Members, options: AverageOptions) -> Fit:
 
 
 def _model(members: Members, weights: Floats, amplitudes: Floats) -> _Model:
-    band, rings = members.band, members.band.rings
+    rings = members.band.rings
     noise = noise_power(members, weights, amplitudes)
     weights = weights / weights.max()
     numerator, denominator = members.sums(weights)
     spread = noise * (weights @ weights) / weights.sum()
     signal = signal_power((numerator**2).sum(axis=0), denominator, spread, rings)
     precision = denominator + np.maximum((noise / signal)[rings.ring], 1e-4 * denominator) + 1e-20
-    shells = _shells(band)
-    profile = shells.profiles((numerator / precision).astype(np.float32)[None])
-    round_signal = np.minimum(shells.ring_sums(profile**2 * shells.sizes)[0] / rings.sizes, signal)
     singles = [part.astype(np.float32) for part in (weights, numerator, precision)]
-    return _Model(singles[0], singles[1], singles[2], noise, signal, round_signal)
+    return _Model(singles[0], singles[1], singles[2], noise, signal)
 
 
-@lru_cache(maxsize=2)
-def _shells(band: Band) -> _Shells:
-    thirds = np.rint(3 * np.hypot(*band.orders))
-    _, first, shell = np.unique(thirds, return_index=True, return_inverse=True)
-    members = (np.eye(len(first))[shell] * band.rings.multiplicity[:, None]).astype(np.float32)
-    phase = -2 * np.pi * band.orders.sum(axis=0)[:, None] * (band.side_px // 2) / band.side_px
-    centred = np.concatenate([members * np.cos(phase), members * np.sin(phase)], dtype=np.float32)
-    _, starts = np.unique(band.rings.ring[first], return_index=True)
-    return _Shells(members, centred, members.sum(axis=0), starts)
-
-
-def _score(members: Members, model: _Model) -> tuple[Floats, Floats, Floats]:
-    """Return each image's log-likelihood under each explanation, its amplitude and noise level."""
-    band, shells = members.band, _shells(members.band)
+def _match_others(members: Members, model: _Model) -> tuple[_Match, Floats]:
+    """Match each image to the others' mean, whose variance comes too, in units of the noise."""
+    band = members.band
 
     def ring_sums(rows: slice, terms: Terms) -> Floats:
         products, ctf_squares = terms
@@ -137,35 +103,24 @@ def _score(members: Members, model: _Model) -> tuple[Floats, Floats, Floats]:
         uncertainty: Pixels = np.reciprocal(model.precision - own * ctf_squares)
         others = products * -own[:, None]
         others += model.numerator
-        others *= uncertainty[:, None]
-        transfer, profile = ctf_squares @ shells.members, shells.profiles(others)
-        sums = [
-            band.ring_sums(ctf_squares * uncertainty),
-            shells.ring_sums(transfer),
-            band.ring_sums(np.einsum("ipk,ipk->ik", products, others)),
-            band.ring_sums(np.einsum("ipk,ipk->ik", others, others) * ctf_squares),
-            shells.ring_sums(shells.profiles(products) * shells.sizes * profile),
-            shells.ring_sums(transfer * profile**2),
-        ]
-        return np.stack(sums)
+        inner = np.einsum("ipk,ipk->ik", products, others)
+        template = np.einsum("ipk,ipk->ik", others, others)
+        leverage = ctf_squares * uncertainty
+        inner *= uncertainty
+        template *= uncertainty
+        template *= leverage
+        return np.stack([band.ring_sums(values) for values in (inner, template, leverage)])
 
-    sums = np.concatenate(list(members.map(ring_sums)), axis=1)
-    leverage, transfer = sums[:2] / band.rings.sizes
-    matches = _Match(*sums[2:4]), _Match(*sums[4:])
-    return _explain(band, model, members.power, leverage, transfer, *matches)
+    inner, template, leverage = np.concatenate(list(members.map(ring_sums)), axis=1)
+    return _Match(inner, template), leverage / band.rings.sizes
 
 
-def _explain(
-    band: Band,
-    model: _Model,
-    power: Floats,
-    leverage: Floats,
-    transfer: Floats,
-    inlier: _Match,
-    lookalike: _Match,
-) -> tuple[Floats, Floats, Floats]:
-    """Score images from their (images, rings) sums."""
-    sizes, signal = band.rings.sizes, model.signal * transfer
+def _score(members: Members, profiles: Profiles, model: _Model) -> tuple[Floats, Floats, Floats]:
+    """Return each image's log-likelihood under each explanation, its amplitude and noise level."""
+    band, power = members.band, members.power
+    inlier, leverage = _match_others(members, model)
+    lookalike = _Match(*profiles.match_others(model.weights, model.precision))
+    sizes, signal = band.rings.sizes, model.signal * profiles.transfer
     quiet = 1 / (1 + signal / model.noise) ** 2
     levels = (power * quiet / (model.noise + signal)).sum(axis=1) / (quiet @ sizes) + 1e-6
     noise = levels[:, None] * model.noise + TINY
@@ -177,7 +132,8 @@ def _explain(
         inner, template = (band.coverage * (sums / variance).sum(axis=1) for sums in match)
         return unexplained(variance) + _over_amplitudes(inner, template)
 
-    remainder = (model.signal - model.round_signal) * transfer
+    round_signal = profiles.power(model.weights, model.precision) / sizes
+    remainder = np.maximum(model.signal - round_signal, 0) * profiles.transfer
     doubt = leverage * model.noise
     scores = [
         explained(inlier, noise + doubt),
