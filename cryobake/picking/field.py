@@ -37,6 +37,11 @@ class Field:
         """Convert (n, 2) micrograph coordinates to the field's."""
         return (xy + 0.5) / self.scale - 0.5
 
+    def middle(self, side_px: int) -> Self:
+        """Return at most a square of the field, for study: its coordinates no longer convert."""
+        y, x = (max(0, (length - side_px) // 2) for length in self.pixels.shape)
+        return replace(self, pixels=self.pixels[y : y + side_px, x : x + side_px])
+
     def signed(self, sign: int) -> Self:
         """Return the field as it is (+1) or with its contrast inverted (−1)."""
         return self if sign > 0 else replace(self, pixels=-self.pixels)

@@ -1,5 +1,6 @@
 """From a map of scores to separate, scored positions."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -56,14 +57,21 @@ def distance_to(xy: Points, others: Points) -> Floats:
     return np.asarray(KDTree(others).query(xy)[0], dtype=np.float64)
 
 
-def cut_patches(image: Pixels, xy: Points, side_px: int) -> Pixels:
+def thinned(positions: Sequence[Points], most: int = 400) -> list[Points]:
+    """Keep about `most` positions in all, evenly from each image's."""
+    step = 1 + sum(map(len, positions)) // (most + 1)
+    return [xy[::step] for xy in positions]
+
+
+def cut_patches(image: Pixels, xy: Points, side_px: int, *, mirror: bool = True) -> Pixels:
     """Return (n, side, side) patches, each with the pixel nearest its point at `side // 2`.
 
-    The image is mirrored at its edges.
+    Past its edges the image is mirrored, or else 0.
     """
-    padded = np.pad(image, (side_px // 2, side_px - 1 - side_px // 2), mode="symmetric")
+    margins = side_px // 2, side_px - 1 - side_px // 2
+    padded = np.pad(image, margins, "symmetric") if mirror else np.pad(image, margins)
     x, y = np.clip(np.rint(xy), 0, np.array(image.shape[::-1]) - 1).astype(np.intp).T
-    return np.lib.stride_tricks.sliding_window_view(padded, (side_px, side_px))[y, x]
+    return np.asarray(np.lib.stride_tricks.sliding_window_view(padded, (side_px, side_px))[y, x])
 
 
 def _vertex(before: Pixels, top: Floats, after: Pixels) -> Floats:

@@ -20,9 +20,9 @@ _RING_WIDTH = 0.15
 _LARGEST_SIDE_DIAMETERS = 24  # the middle of a larger field is evidence enough
 
 
-def seed_shapes(diameter_px: int) -> Pixels:
-    """Return (shapes, side, side) discs and rings of unit norm, with side = 1.5 diameters, odd."""
-    offsets = np.arange(-(3 * diameter_px // 4), 3 * diameter_px // 4 + 1)
+def seed_shapes(diameter_px: int, reach_px: int) -> Pixels:
+    """Return (shapes, side, side) discs and rings of unit norm, with side = 2 `reach_px` + 1."""
+    offsets = np.arange(-reach_px, reach_px + 1)
     radius = np.hypot(offsets[:, None], offsets) / (diameter_px / 2)
     discs = [np.clip((edge - radius) * diameter_px / 2 + 0.5, 0, 1) for edge in _DISC_RADII]
     rings = [np.exp(-0.5 * ((radius - middle) / _RING_WIDTH) ** 2) for middle in _RING_RADII]
@@ -51,9 +51,7 @@ def particle_sign(fields: Sequence[Field], examples: Sequence[Points]) -> int:
 
 
 def _middle(field: Field) -> Pixels:
-    reach = _LARGEST_SIDE_DIAMETERS * field.diameter_px // 2
-    y, x = (side // 2 for side in field.pixels.shape)
-    return field.pixels[max(0, y - reach) : y + reach, max(0, x - reach) : x + reach]
+    return field.middle(_LARGEST_SIDE_DIAMETERS * field.diameter_px).pixels
 
 
 def _level(image: Pixels, diameter_px: int) -> Pixels:
@@ -68,12 +66,12 @@ def _skews(field: Field) -> list[float]:
     white = whiten(_level(_middle(field), field.diameter_px))
     return [
         skewness(z_scores(np.asarray(cv2.filter2D(white, -1, shape), np.float32)))
-        for shape in seed_shapes(field.diameter_px)
+        for shape in seed_shapes(field.diameter_px, 3 * field.diameter_px // 4)
     ]
 
 
 def _response_at(field: Field, xy: Points) -> Floats:
     """Return each seed shape's summed response at the examples."""
-    shapes = seed_shapes(field.diameter_px)
+    shapes = seed_shapes(field.diameter_px, 3 * field.diameter_px // 4)
     patches = cut_patches(flatten(field.pixels, field.diameter_px), xy, shapes.shape[-1])
     return np.asarray(np.tensordot(shapes, patches.sum(axis=0), 2), np.float64)

@@ -35,9 +35,10 @@ def find(field: Field, arrays: Arrays) -> Peaks:
 def _fits(image: Pixels, sizes: Floats, diameter_px: int) -> Pixels:
     """A point of an outline is supported if its nearest edge is close, and faces the same way."""
     edges = find_edges(image, diameter_px)
-    distance, cell = cv2.distanceTransformWithLabels(
+    distance, labels = cv2.distanceTransformWithLabels(
         (~edges.mask).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
+    cell = np.asarray(labels, np.intp)
     inward = np.zeros(cell.max() + 1, np.float32)
     inward[cell[edges.mask]] = edges.inward_rad[edges.mask]
     nearness = np.exp(-0.5 * (np.minimum(distance, 10) / _NEAR_PX) ** 2)

@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from cryobake.arrays import Floats, Pixels
+from cryobake.arrays import Floats, Indices, Pixels
 from cryobake.picking.classic.correlation import correlation_peaks, eigenimages
 from cryobake.picking.classic.preparation import whitened
 from cryobake.picking.classic.rivals import learn_rivals, unrivalled
 from cryobake.picking.classic.study import Study
-from cryobake.picking.classic.views import align, clusters, thinned
+from cryobake.picking.classic.views import align, clusters
 from cryobake.picking.classic.windows import best_fit, normalised, rotations
 from cryobake.picking.field import Field
-from cryobake.picking.peaks import Peaks, cut_patches, prune
+from cryobake.picking.peaks import Peaks, cut_patches, prune, thinned
 from cryobake.picking.protocol import Arrays, Learnt, Lesson
 from cryobake.progress import Progress
 
@@ -53,7 +53,7 @@ def _log_density(study: Study) -> Floats:
     return np.log(gaussian_filter1d(np.asarray(counts, np.float64), 2) + 1)
 
 
-def _level(pixels: Pixels):
+def _level(pixels: Pixels) -> Indices:
     step = float(_LEVELS[1] - _LEVELS[0])
     return np.rint((pixels - float(_LEVELS[0])) / step).clip(0, len(_LEVELS) - 1).astype(np.intp)
 

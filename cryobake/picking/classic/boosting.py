@@ -24,13 +24,13 @@ class Learners(NamedTuple):
 
 def random_boxes(side: int, count: int, rng: np.random.Generator) -> Indices:
     """Return (count, 2, 4) features: a box against its half, its middle stripe or its centre."""
-    size = rng.integers(3, side * 0.85, (count, 2))
+    size = rng.integers(3, int(side * 0.85), (count, 2))
     start = np.rint((side - size) * rng.beta(2, 2, (count, 2))).astype(np.int64) - side // 2
     kinds = np.array([[0, 1], [0, 1 / 2], [1 / 3, 2 / 3]])
     parts = kinds[np.array([[0, 1], [1, 0], [0, 2], [2, 0], [2, 2]])[rng.integers(5, size=count)]]
     whole = np.broadcast_to(kinds[0], parts.shape)
     edges = start[:, None, :, None] + size[:, None, :, None] * np.stack([parts, whole], axis=1)
-    return np.rint(edges).astype(np.int64).reshape(count, 2, 4)
+    return np.asarray(np.rint(edges), np.int64).reshape(count, 2, 4)
 
 
 def integral(image: Pixels) -> Pixels:
@@ -47,9 +47,9 @@ def feature(sums: Pixels, at: Indices, boxes: Indices) -> Pixels:
     return np.asarray(means[0] - means[1])
 
 
-def binned(values: Pixels, middle: float, width: float) -> Indices:
+def binned(values: Pixels, middle: float | Floats, width: float | Floats) -> Indices:
     """Return the bin of each value."""
-    return ((values - middle) / width + _BINS / 2).clip(0, _BINS - 1).astype(np.int64)
+    return np.asarray(((values - middle) / width + _BINS / 2).clip(0, _BINS - 1), np.int64)
 
 
 def boost(

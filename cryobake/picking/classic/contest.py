@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cryobake.arrays import Mask, Pixels
+from cryobake.arrays import Indices, Mask, Pixels
 from cryobake.picking.classic.correlation import candidates
 from cryobake.picking.classic.study import Study
 from cryobake.picking.peaks import Peaks
@@ -26,6 +26,6 @@ def contest(fits: Pixels, wanted: Mask, diameter_px: int) -> Peaks:
     return peaks.take(wanted[_winner(fits, peaks)])
 
 
-def _winner(fits: Pixels, peaks: Peaks):
+def _winner(fits: Pixels, peaks: Peaks) -> Indices:
     x, y = np.rint(peaks.xy).astype(np.intp).T
-    return fits[:, y, x].argmax(axis=0)
+    return np.asarray(fits[:, y, x].argmax(axis=0))

@@ -1,18 +1,17 @@
-"""Mallick: a boosted cascade on integral-image features, scanned over turned copies of the field."""
-
+"""Mallick: a boosted cascade on integral-image features, scanned over turns of the field."""
 
 import numpy as np
 
-from cryobake.arrays import Pixels, Points
+from cryobake.arrays import Floats, Pixels, Points
 from cryobake.picking.classic.boosting import Learners, binned, boost, feature, integral
 from cryobake.picking.classic.correlation import candidates
 from cryobake.picking.classic.preparation import band_passed
 from cryobake.picking.classic.study import Study
-from cryobake.picking.classic.views import align, thinned
+from cryobake.picking.classic.views import align
 from cryobake.picking.classic.windows import cut_turned
 from cryobake.picking.field import Field
 from cryobake.picking.filters import blur
-from cryobake.picking.peaks import Peaks, distance_to
+from cryobake.picking.peaks import Peaks, distance_to, thinned
 from cryobake.picking.protocol import Arrays, Learnt, Lesson
 from cryobake.progress import Progress
 
@@ -72,7 +71,7 @@ def _search(image: Pixels, arrays: Arrays, diameter_px: int) -> Peaks:
     return candidates(blur(margins, diameter_px / 16), diameter_px)
 
 
-def _scan(image: Pixels, arrays: Arrays, stride_px: int = _STRIDE_PX):
+def _scan(image: Pixels, arrays: Arrays, stride_px: int = _STRIDE_PX) -> tuple[Floats, ...]:
     """Return the place, turn in degrees and score of every window that passes the cascade."""
     side = int(arrays["side"])
     wide = int(np.hypot(*image.shape)) + side + 2 | 1
@@ -109,7 +108,9 @@ def _jittered(windows: Pixels, rng: np.random.Generator) -> Pixels:
     )
 
 
-def _mistakes(study: Study, likely: list[Points], arrays: Arrays, rng: np.random.Generator):
+def _mistakes(
+    study: Study, likely: list[Points], arrays: Arrays, rng: np.random.Generator
+) -> tuple[Pixels, Floats]:
     """Return some windows away from all particles that the cascade so far passes, with scores."""
     windows, scores = [], []
     stride = max(2, 11 - len(arrays["floors"]) // 2)

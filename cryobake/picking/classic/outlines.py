@@ -29,9 +29,9 @@ def find_edges(image: Pixels, diameter_px: float) -> Edges:
     """Run Canny's detector, and drop the edges that are too short to be part of an outline."""
     along_y, along_x = np.gradient(blur(image, _EDGE_SIGMA_DIAMETERS * diameter_px))
     weak, strong = 1000 * np.quantile(np.hypot(along_x, along_y)[::3, ::3], [_WEAK, _STRONG])
-    whole = [(1000 * each).astype(np.int16) for each in (along_x, along_y)]
-    edges = cv2.Canny(*whole, weak, strong, L2gradient=True)
-    labels = cv2.connectedComponents(edges)[1]
+    dx, dy = (np.asarray(1000 * each, np.int16) for each in (along_x, along_y))
+    edges = cv2.Canny(dx, dy, weak, strong, L2gradient=True)
+    labels = np.asarray(cv2.connectedComponents(edges)[1], np.intp)
     long = np.bincount(labels.ravel()) >= _SHORTEST_DIAMETERS * diameter_px
     return Edges(long[labels] & (edges > 0), np.arctan2(along_y, along_x))
 
@@ -101,4 +101,4 @@ def _along(image: Pixels, inward_rad: float, away_px: float, half_px: float) -> 
         total[max(0, -y) : height - max(0, y), max(0, -x) : width - max(0, x)] += image[
             max(0, y) : height - max(0, -y), max(0, x) : width - max(0, -x)
         ]
-    return total / count
+    return total / np.float32(count)

@@ -7,9 +7,9 @@ import numpy as np
 
 from cryobake.arrays import Pixels
 from cryobake.picking.classic.study import Found, Study, all_scores
-from cryobake.picking.classic.views import align, learn_views, thinned
+from cryobake.picking.classic.views import align, learn_views
 from cryobake.picking.classic.windows import best_fit, rotations
-from cryobake.picking.peaks import Peaks, distance_to
+from cryobake.picking.peaks import Peaks, distance_to, thinned
 from cryobake.picking.protocol import Arrays
 
 _REACH_PX = 2

@@ -5,9 +5,9 @@ from cryobake.picking.classic.correlation import bank, correlation_peaks
 from cryobake.picking.classic.preparation import band_passed
 from cryobake.picking.classic.rivals import learn_rivals, unrivalled
 from cryobake.picking.classic.study import Study
-from cryobake.picking.classic.views import align, class_means, thinned
+from cryobake.picking.classic.views import align, class_means
 from cryobake.picking.field import Field
-from cryobake.picking.peaks import Peaks
+from cryobake.picking.peaks import Peaks, thinned
 from cryobake.picking.protocol import Arrays, Learnt, Lesson
 from cryobake.progress import Progress
 

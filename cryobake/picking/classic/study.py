@@ -16,17 +16,18 @@ from cryobake.errors import InputError
 from cryobake.parallel import thread_map
 from cryobake.picking.classic.correlation import bank, correlation_peaks
 from cryobake.picking.classic.preparation import band_passed
-from cryobake.picking.classic.references import as_imaged, reference_views, representatives
+from cryobake.picking.classic.references import as_imaged, representatives
 from cryobake.picking.classic.thresholds import (
     allowed_range,
     cutoff_from_decoys,
     cutoff_from_examples,
     within,
 )
-from cryobake.picking.classic.views import align, learn_views, thinned
+from cryobake.picking.classic.views import align, learn_views
 from cryobake.picking.classic.windows import normalised, window_side
 from cryobake.picking.field import Field
-from cryobake.picking.peaks import Peaks, distance_to
+from cryobake.picking.peaks import Peaks, distance_to, thinned
+from cryobake.picking.projections import reference_views
 from cryobake.picking.protocol import Lesson
 from cryobake.picking.seeds import seed_shapes
 from cryobake.progress import Progress
@@ -151,9 +152,7 @@ class Study:
     def _best_matches(self) -> list[Points]:
         """Return the best few matches with the references or, without any, with discs and rings."""
         if self.references is None:
-            shapes = seed_shapes(self.diameter_px)
-            trim = (shapes.shape[-1] - self.side) // 2
-            views = normalised(shapes[:, trim:-trim, trim:-trim])
+            views = normalised(seed_shapes(self.diameter_px, self.side // 2))
         else:
             views = representatives(self.references, self.references, _MOST_REFERENCES)
         found = self.matches(views)
@@ -179,12 +178,6 @@ def _enough(lesson: Lesson) -> tuple[list[Field], list[Points]]:
             fields.append(each)
             examples.append(xy)
         elif not len(xy) and area < _ENOUGH_AREA:
-            fields.append(_middle(each))
+            fields.append(each.middle(_UNMARKED_SIDE * lesson.diameter_px))
             examples.append(xy)
     return fields, examples
-
-
-def _middle(whole: Field) -> Field:
-    side = _UNMARKED_SIDE * whole.diameter_px
-    y, x = (max(0, (length - side) // 2) for length in whole.pixels.shape)
-    return replace(whole, pixels=whole.pixels[y : y + side, x : x + side])

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cryobake.arrays import Floats, Indices, Pixels, Points
+from cryobake.averaging.means import average
+from cryobake.averaging.particles import Particles
 from cryobake.picking.classic.windows import (
     TURNS,
     as_rows,
@@ -15,10 +17,10 @@ from cryobake.picking.classic.windows import (
     rotational_average,
     rotations,
 )
+from cryobake.picking.peaks import thinned
 
 _MEMBERS_PER_VIEW = 12
 _ROUNDS = 3
-_MOST_MEMBERS = 400
 
 
 class Aligned(NamedTuple):
@@ -84,7 +86,7 @@ def class_means(aligned: Aligned) -> Pixels:
 
 def robust_mean(windows: Pixels) -> Pixels:
     """Return the w-estimate of (n, side, side) aligned windows."""
-    return windows.mean(axis=0)
+    return np.asarray(average(Particles.of(windows)).means[0], np.float32)
 
 
 def clusters(windows: Pixels, count: int) -> Indices:
@@ -97,9 +99,3 @@ def clusters(windows: Pixels, count: int) -> Indices:
         means = [windows[labels == label].mean(axis=0) for label in np.unique(labels)]
         labels = np.argmax(rows @ as_rows(normalised(np.array(means))).T, axis=1)
     return np.unique(labels, return_inverse=True)[1]
-
-
-def thinned(positions: Sequence[Points], most: int = _MOST_MEMBERS) -> list[Points]:
-    """Keep about `most` positions in all, evenly from each image's."""
-    step = 1 + sum(map(len, positions)) // (most + 1)
-    return [xy[::step] for xy in positions]
