@@ -1,5 +1,16 @@
 """The REST API: a router for each area, each a thin door to the services."""
 
-from cryobake_app.api import accounts, bakeoffs, datasets, entries, jobs, stacks, uploads
+from cryobake_app.api import (
+    accounts,
+    bakeoffs,
+    class_pictures,
+    datasets,
+    entries,
+    jobs,
+    stacks,
+    uploads,
+    viewer,
+)
 
-ROUTERS = [area.router for area in (datasets, entries, bakeoffs, stacks, jobs, uploads, accounts)]
+_AREAS = (datasets, entries, viewer, bakeoffs, stacks, jobs, class_pictures, uploads, accounts)
+ROUTERS = [area.router for area in _AREAS]

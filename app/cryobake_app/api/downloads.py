@@ -78,3 +78,10 @@ def _type(path: Path, otherwise: str = "application/octet-stream") -> str:
 
 def _attachment(name: str) -> dict[str, str]:
     return {"Content-Disposition": f"attachment; filename*=utf-8''{quote(name, safe='')}"}
+
+
+A_PICTURE: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {200: {"content": {"image/png": {}, "image/jpeg": {}}}},
+}
+"""Describes a route that answers with a picture that the service drew, for OpenAPI."""

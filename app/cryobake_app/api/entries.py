@@ -16,7 +16,16 @@ from cryobake_app.schemas import entries as schemas
 from cryobake_app.schemas.common import Name, Page
 from cryobake_app.schemas.datasets import Search
 from cryobake_app.schemas.entries import EntryDetail, EntryView
-from cryobake_app.services import bakeoffs, datasets, entries, entry_exports, entry_imports, frames
+from cryobake_app.schemas.sheets import NewHandSet, VersionedSheet
+from cryobake_app.services import (
+    bakeoffs,
+    datasets,
+    entries,
+    entry_exports,
+    entry_imports,
+    frames,
+    sheets,
+)
 
 router = area("pick sets")
 
@@ -107,3 +116,23 @@ def export_pick_set(
 def download_original(caller: Anyone, pick_set_id: str, original_id: str) -> Response:
     """Download a file as it was uploaded."""
     return file_download(*entries.original_file(caller, pick_set_id, original_id))
+
+
+@router.post("/datasets/{dataset_id}/pick-sets", status_code=201)
+def create_pick_set(caller: SignedIn, dataset_id: str, body: NewHandSet) -> EntryDetail:
+    """Start a draft to pick by hand: empty, or a copy of any set that you can see."""
+    return sheets.create_hand_set(caller, dataset_id, body)
+
+
+@router.get("/pick-sets/{pick_set_id}/micrographs/{micrograph_id}")
+def get_sheet(caller: Anyone, pick_set_id: str, micrograph_id: str) -> VersionedSheet:
+    """Give a set's picks, rejected candidates and masks on one micrograph."""
+    return sheets.get_sheet(caller, pick_set_id, micrograph_id)
+
+
+@router.put("/pick-sets/{pick_set_id}/micrographs/{micrograph_id}")
+def save_sheet(
+    caller: SignedIn, pick_set_id: str, micrograph_id: str, body: VersionedSheet
+) -> VersionedSheet:
+    """Replace your set on one micrograph. It is a conflict if `version` is not the latest."""
+    return sheets.save_sheet(caller, pick_set_id, micrograph_id, body)

@@ -11,7 +11,7 @@ from cryobake_app.fields import Field, fields_of
 
 Command = Callable[..., None]
 
-_TYPES = {"integer": int, "number": float, "string": str}
+_TYPES = {"integer": int, "number": float, "string": str, "array": str}
 
 
 def options_from(
@@ -27,7 +27,8 @@ def options_from(
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**values: Any) -> None:
-            given = {f.name: value for f in fields if (value := values.pop(f.name)) is not None}
+            found = {field.name: values.pop(field.name) for field in fields}
+            given = {name: value for name, value in found.items() if value not in (None, ())}
             try:
                 options = model(**given)
             except ValidationError as error:
@@ -55,5 +56,6 @@ def _option(field: Field, flag: str) -> Callable[[Command], Command]:
         type=click.Choice(field.choices) if field.choices else _TYPES[field.kind],
         metavar=unit.upper() if unit in ("px", "angstrom") else None,
         required=field.required,
+        multiple=field.kind == "array",
         help=field.help + ("" if field.default is None else f"  [default: {field.default}]"),
     )

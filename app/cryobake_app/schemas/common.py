@@ -61,6 +61,9 @@ class Paging(Options):
 class Page(View, Generic[Item]):
     """Part of a list."""
 
+    # pydantic would look for the source of each `Page[...]` where it is used.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[Item]
     total: int
     limit: int

@@ -1,8 +1,11 @@
 """Jobs, as they are watched. `job_requests` has what starts them."""
 
 from datetime import datetime
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
+from pydantic import Field
+
+from cryobake.models import Options
 from cryobake_app.schemas.common import Paging, View
 
 State: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -43,3 +46,21 @@ class JobFilter(Paging):
     stack_id: str | None = None
     kind: str | None = None
     state: State | None = None
+
+
+MeanKind: TypeAlias = Literal["mean", "plain_mean", "best_mean", "worst_mean"]
+
+
+class ClassWeights(View):
+    """The particles of one class, by falling weight."""
+
+    particles: list[int]
+    """Their places in the input, from 1."""
+    weights: list[float]
+    kept: list[bool]
+    defocus_angstrom: list[float] | None
+
+
+class ParticleChoice(Options):
+    particle: list[Annotated[int, Field(ge=1, le=10**9)]] = Field(min_length=1, max_length=100)
+    """Places in the input, from 1."""

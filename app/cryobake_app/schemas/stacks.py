@@ -4,8 +4,14 @@ from datetime import datetime
 
 from pydantic import Field
 
+from cryobake.averaging.options import ParticleOptions
 from cryobake.models import Options
 from cryobake_app.schemas.common import FilePath, Name, Prose, View, Visibility
+
+ANY_MICROSCOPE = ParticleOptions(
+    phase_flipped=False, voltage_kv=300, cs_mm=2.7, amplitude_contrast=0.1
+)
+"""For checking the files alone. What they leave unsaid is up to each job."""
 
 
 class NewStack(Options):

@@ -10,6 +10,7 @@ from cryobake_app.api import monitoring
 from cryobake_app.api.problems import EXPECTED, problem_of
 from cryobake_app.api.routing import PREFIX
 from cryobake_app.server.middleware import Envelope
+from cryobake_app.services.problems import BusyError
 from cryobake_app.store.database import Store
 
 _DESCRIPTION = """\
@@ -48,4 +49,6 @@ def _answer(request: Request, error: Exception) -> Response:
     if not in_api and "text/html" in request.headers.get("Accept", ""):
         return web.problem_page(request, status, problem)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else getattr(error, "headers", None)
+    if isinstance(error, BusyError):
+        headers = {"Retry-After": "1"}
     return JSONResponse(problem.model_dump(), status, headers)

@@ -8,12 +8,15 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+import numpy as np
 import polars as pl
 from sqlalchemy import select
 
+from cryobake.arrays import Mask
 from cryobake.bakeoff.annotations import Annotations
 from cryobake.bakeoff.frames.correction import Correction, correct_frame
 from cryobake.bakeoff.options import Region
+from cryobake.bakeoff.outcomes import kept
 from cryobake.errors import InputError
 from cryobake.formats.names import align_names, match_names
 from cryobake.picks import PickSet
@@ -40,8 +43,15 @@ class Loaded:
     @property
     def particles(self) -> PickSet:
         """The picks, without rejected and unsure ones."""
-        picks, annotations = self.table.split()
-        return picks if annotations.confidence is None else annotations.particles(picks)
+        return kept(self.table.picks, self.is_particle)
+
+    @property
+    def is_particle(self) -> Mask:
+        """Which rows are neither rejected nor unsure."""
+        rows, is_pick = self.table.rows, ~self.table.has("rejection")
+        if "confidence" not in rows:
+            return is_pick
+        return is_pick & np.asarray(rows["confidence"] != "unsure", bool)
 
 
 def load_entry(catalog: Catalog, entry: Entry, only: Collection[str] | None = None) -> Loaded:

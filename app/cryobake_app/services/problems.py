@@ -27,6 +27,10 @@ class ConflictError(RefusalError):
     """The thing's present state does not allow it."""
 
 
+class BusyError(ConflictError):
+    """The same request will be granted in a moment."""
+
+
 class TooManyError(RefusalError):
     """The caller must wait before asking again."""
 

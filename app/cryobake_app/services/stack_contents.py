@@ -4,20 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cryobake.averaging import reading
-from cryobake.averaging.options import ParticleOptions
 from cryobake.averaging.particles import Particles
 from cryobake.errors import InputError
 from cryobake.formats.paths import confine
 from cryobake_app.schemas.job_requests import OnStack
-from cryobake_app.schemas.stacks import StackContents
+from cryobake_app.schemas.stacks import ANY_MICROSCOPE, StackContents
 from cryobake_app.store.database import Store
 from cryobake_app.store.tables import Stack
 
 _MOST_LISTED = 200
-_ANY_MICROSCOPE = ParticleOptions(
-    phase_flipped=False, voltage_kv=300, cs_mm=2.7, amplitude_contrast=0.1
-)
-"""For checking the files alone. What they leave unsaid is up to each job."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +58,7 @@ class Location:
             lists = sorted(p for p in self.path.rglob("*") if p.suffix.lower() in (".star", ".cs"))
             found.particle_files = [str(p.relative_to(self.folder)) for p in lists[:_MOST_LISTED]]
             found.missing = reading.missing_files(file, roots=self.roots)
-            particles = reading.read_particles(self.path, _ANY_MICROSCOPE, roots=self.roots)
+            particles = reading.read_particles(self.path, ANY_MICROSCOPE, roots=self.roots)
         except InputError as error:
             found.problem = str(error)
             return found

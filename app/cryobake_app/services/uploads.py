@@ -10,7 +10,7 @@ from typing import BinaryIO
 from cryobake.errors import InputError
 from cryobake.formats.paths import is_within
 from cryobake_app.services.access import Caller
-from cryobake_app.services.problems import ConflictError, ForbiddenError
+from cryobake_app.services.problems import BusyError, ConflictError, ForbiddenError
 from cryobake_app.store.files import locked
 
 
@@ -43,9 +43,7 @@ class Receiver:
             try:
                 stack.enter_context(locked(self._path, wait=False))
             except BlockingIOError:
-                raise ConflictError(
-                    "This upload is still arriving on another connection."
-                ) from None
+                raise BusyError("This upload is still arriving on another connection.") from None
             if offset > (received := self._path.stat().st_size):
                 raise ConflictError(f"Only {received} bytes of this upload have arrived.")
             self._file: BinaryIO = stack.enter_context(self._path.open("r+b", buffering=0))

@@ -9,6 +9,7 @@ from cryobake.averaging.outputs import write_class_means
 from cryobake.averaging.particles import Particles
 from cryobake.averaging.results import ClassMeans, merge_parts, save_part
 from cryobake_app.schemas.job_requests import OnStack
+from cryobake_app.services.class_pictures import save_poses
 from cryobake_app.services.stack_contents import Location
 from cryobake_app.store.columns import Json
 from cryobake_worker.task import Done, Split, Task
@@ -46,6 +47,7 @@ def read_stack(task: Task) -> Particles:
 def written(task: Task, means: ClassMeans) -> Done:
     """End a job with class means."""
     task.progress(1, "Writing the results")
+    save_poses(means.particles, task.folder)
     return Done(write_class_means(means, task.folder).model_dump(mode="json"))
 
 
