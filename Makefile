@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test test-all lint bench constraints
+.PHONY: install demo test test-slow lint bench constraints
 
 install: $(VENV)/.installed
 
@@ -18,8 +18,8 @@ demo: install
 test: install
 	$(BIN)/pytest -n auto --dist loadfile -m "not slow"
 
-test-all: install
-	$(BIN)/pytest -n auto --dist loadfile
+test-slow: install
+	$(BIN)/pytest -m slow
 
 lint: install
 	$(BIN)/ruff check .

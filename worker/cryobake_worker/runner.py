@@ -77,11 +77,8 @@ class Runner:
             parts = [part.folder for part in queue.parts_of(db, row)]
             entries = _entries_of(db, job)
             inputs = {"revision": job.subject.revision}
-        if (
-            (parts or row.parent_id)
-            and job.stack
-            and (job.inputs or {})["revision"] != job.stack.revision
-        ):
+        is_resumed = bool(parts or row.parent_id)
+        if is_resumed and job.stack_id and (job.inputs or {})["revision"] != inputs["revision"]:
             raise InputError("The stack's files changed while the job ran. Retry it.")
         task = Task(self.store, job, entries, lease.progress, new_folder, new_folder())
         module = import_module(f"cryobake_worker.jobs.{job.kind.replace('-', '_')}")

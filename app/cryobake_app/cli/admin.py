@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def admin() -> None:
-    """Sign-in links, backup and restore. These need the server's environment."""
+    """Sign-in links, backup, restore and a health check. These need the server's environment."""
 
 
 @admin.command()
@@ -48,6 +48,16 @@ def restore(folder: Path, data_dir: Path | None) -> None:
 
     backup.restore(folder.absolute(), _store(data_dir, may_be_new=True))
     click.echo(f"Restored from {folder}")
+
+
+@admin.command()
+@data_dir_option()
+def check(data_dir: Path | None) -> None:
+    """Fail unless the database and the broker answer and the disk has room."""
+    from cryobake_app.services.monitoring import troubles
+
+    if found := troubles(_store(data_dir)):
+        raise click.ClickException(" ".join(found))
 
 
 def _store(data_dir: Path | None, *, may_be_new: bool = False) -> "Store":

@@ -27,6 +27,8 @@ def check_import(catalog: Catalog, dataset: Dataset, name: str, new: Loaded) -> 
     trusted = Entry.frame_state.not_in(("misfit", "insisted"))
     query = select(Entry).filter_by(dataset_id=dataset.id).where(access.OPEN_ENTRIES, trusted)
     query = query.where(Entry.name != name, Entry.picks > 0)
+    if dataset.bakeoff:  # a rival's entry must not be able to hold one out of the ranking
+        query = query.where(Entry.owner_id == dataset.owner_id, Entry.submitted_at.is_(None))
     with catalog.store.read() as db:
         best = query.order_by(Entry.is_reference.desc(), Entry.created_at).limit(_WITNESSES)
         witnesses = db.scalars(best).all()
@@ -65,10 +67,10 @@ def record_later(store: Store, job: Job, verdicts: Sequence[tuple[Entry, FrameCh
             entry = db.scalar(select(Entry).filter_by(id=loaded.id, revision=loaded.revision))
             # A verdict tells of its witnesses, and someone's choice of witnesses must not be able
             # to put another person's set out of the ranking.
-            trusted = is_open and job.options["sets"] is None
-            if entry and (
-                trusted or (entry.owner_id == job.owner_id and (is_open or entry.is_draft))
-            ):
+            if entry is None:
+                continue
+            trusted = is_open and job.options["sets"] is None and not entry.submitted_at
+            if trusted or (entry.owner_id == job.owner_id and (is_open or entry.is_draft)):
                 record(entry, check)
                 changes.update_leaderboard(db, entry.dataset)
 

@@ -243,7 +243,7 @@ class Job(Owned):
 
     @property
     def subject(self) -> Dataset | Stack:
-        subject = self.dataset or self.stack
+        subject = self.dataset if self.dataset_id else self.stack
         assert subject is not None
         return subject
 
