@@ -39,6 +39,7 @@ def _anyone(
         sent = request.headers.get("X-CSRF-Token", "")
         if not hmac.compare_digest(sent.encode(), credentials.csrf_token(secret).encode()):
             raise ForbiddenError("This page is out of date. Reload it, and try again.")
+    request.state.user = user  # for the page that reports an error
     return Caller(store, user)
 
 
@@ -46,7 +47,7 @@ Anyone = Annotated[Caller, Depends(_anyone)]
 
 
 async def _signed_in(caller: Anyone) -> Caller:
-    return Caller(caller.store, caller.me)
+    return caller.signed_in
 
 
 SignedIn = Annotated[Caller, Depends(_signed_in)]

@@ -11,8 +11,8 @@ from cryobake_app.api.downloads import A_FILE, file_download
 from cryobake_app.api.routing import area
 from cryobake_app.api.uploads import RAW_BODY, FileBody
 from cryobake_app.schemas import datasets as schemas
-from cryobake_app.schemas.common import FilePath, Page
-from cryobake_app.schemas.datasets import DatasetView, MicrographView, Search
+from cryobake_app.schemas.common import FilePath, Page, Search
+from cryobake_app.schemas.datasets import DatasetView, MicrographView
 from cryobake_app.services import datasets, micrographs
 
 router = area("datasets")

@@ -13,8 +13,7 @@ from cryobake_app.api.downloads import A_FILE, file_download
 from cryobake_app.api.routing import area
 from cryobake_app.api.uploads import RAW_BODY, FileBody
 from cryobake_app.schemas import entries as schemas
-from cryobake_app.schemas.common import Name, Page
-from cryobake_app.schemas.datasets import Search
+from cryobake_app.schemas.common import Name, Page, Search
 from cryobake_app.schemas.entries import EntryDetail, EntryView
 from cryobake_app.schemas.sheets import NewHandSet, VersionedSheet
 from cryobake_app.services import (

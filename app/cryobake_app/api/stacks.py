@@ -10,8 +10,7 @@ from cryobake_app.api.callers import Anyone, SignedIn
 from cryobake_app.api.downloads import A_FILE, file_download, zip_download
 from cryobake_app.api.routing import area
 from cryobake_app.api.uploads import RAW_BODY, FileBody
-from cryobake_app.schemas.common import FilePath, FileView, InPlace, Name, Page, Paging
-from cryobake_app.schemas.datasets import Search
+from cryobake_app.schemas.common import FilePath, FileView, InPlace, Name, Page, Paging, Search
 from cryobake_app.schemas.stacks import NewStack, StackChange, StackUpload, StackView
 from cryobake_app.services import folders, stacks
 

@@ -58,6 +58,15 @@ class Paging(Options):
     offset: int = Field(default=0, ge=0, le=10**9)
 
 
+class Search(Paging):
+    q: str = Field(default="", max_length=200)
+    """Only names that contain this."""
+
+
+EVERYTHING = Search(limit=10_000)
+"""For lists that are short by their nature."""
+
+
 class Page(View, Generic[Item]):
     """Part of a list."""
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from cryobake.models import Options
-from cryobake_app.schemas.common import InPlace, Paging, Prose, Title, View, Visibility
+from cryobake_app.schemas.common import InPlace, Prose, Title, View, Visibility
 
 Diameter = Annotated[float, Field(gt=0, le=10_000)]
 PixelSize = Annotated[float, Field(ge=0.001, le=1000)]
@@ -58,11 +58,6 @@ class MicrographView(View):
     is_in_place: bool
     pair_id: str | None
     """The other exposure of its defocus pair, which is shown but never picked or scored."""
-
-
-class Search(Paging):
-    q: str = Field(default="", max_length=200)
-    """Only names that contain this."""
 
 
 class MicrographsInPlace(InPlace):

@@ -80,6 +80,8 @@ class EntryView(View):
     is_draft: bool
     is_reference: bool
     is_hidden: bool
+    series: str
+    """The name under which a new version is uploaded."""
     version: int
     submitted_at: datetime | None
     """When it entered the dataset's bakeoff."""

@@ -12,6 +12,7 @@ from cryobake_app.api.routing import PREFIX
 from cryobake_app.server.middleware import Envelope
 from cryobake_app.services.problems import BusyError
 from cryobake_app.store.database import Store
+from cryobake_app.web.rendering import problem_page
 
 _DESCRIPTION = """\
 Send `Authorization: Bearer TOKEN`; what is public can be read without it. Files travel as raw
@@ -47,7 +48,7 @@ def _answer(request: Request, error: Exception) -> Response:
     status, problem = problem_of(error)
     in_api = request.url.path.removeprefix(request.scope["root_path"]).startswith("/api/")
     if not in_api and "text/html" in request.headers.get("Accept", ""):
-        return web.problem_page(request, status, problem)
+        return problem_page(request, status, problem)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else getattr(error, "headers", None)
     if isinstance(error, BusyError):
         headers = {"Retry-After": "1"}

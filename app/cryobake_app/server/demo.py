@@ -15,7 +15,8 @@ from cryobake.progress import Progress, span
 from cryobake.simulation.klh import KlhDataset, write_klh_dataset
 from cryobake.simulation.particles import Design, Specimen, simulate_particles
 from cryobake.simulation.relion_job import write_simulated_job
-from cryobake_app.schemas.datasets import DatasetChange, NewDataset, Search
+from cryobake_app.schemas.common import Search
+from cryobake_app.schemas.datasets import DatasetChange, NewDataset
 from cryobake_app.schemas.entries import EntryUpload
 from cryobake_app.schemas.job_kinds import JOB_KINDS
 from cryobake_app.schemas.stacks import StackChange

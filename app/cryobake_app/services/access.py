@@ -43,6 +43,11 @@ class Caller:
         return self.user
 
     @property
+    def signed_in(self) -> "Caller":
+        """The same caller, who must be signed in."""
+        return Caller(self.store, self.me)
+
+    @property
     def is_admin(self) -> bool:
         return self.user is not None and self.user.is_admin
 

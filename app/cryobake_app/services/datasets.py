@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from cryobake_app.schemas.common import Page
-from cryobake_app.schemas.datasets import DatasetChange, DatasetView, NewDataset, Search
+from cryobake_app.schemas.common import Page, Search
+from cryobake_app.schemas.datasets import DatasetChange, DatasetView, NewDataset
 from cryobake_app.services import access, changes
 from cryobake_app.services.access import Caller
 from cryobake_app.services.catalog import CTF_FILE

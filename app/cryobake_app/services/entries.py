@@ -7,8 +7,7 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from cryobake_app.schemas.common import Page
-from cryobake_app.schemas.datasets import Search
+from cryobake_app.schemas.common import Page, Search
 from cryobake_app.schemas.entries import EntryChange, EntryDetail, EntryView, OriginalView, Role
 from cryobake_app.services import access, changes
 from cryobake_app.services.access import Caller

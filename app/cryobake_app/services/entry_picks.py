@@ -51,7 +51,7 @@ class Loaded:
         rows, is_pick = self.table.rows, ~self.table.has("rejection")
         if "confidence" not in rows:
             return is_pick
-        return is_pick & np.asarray(rows["confidence"] != "unsure", bool)
+        return np.asarray(is_pick & (rows["confidence"] != "unsure").to_numpy())
 
 
 def load_entry(catalog: Catalog, entry: Entry, only: Collection[str] | None = None) -> Loaded:

@@ -16,6 +16,7 @@ from cryobake_app.services.access import Caller
 from cryobake_app.services.listing import page_of, view_of
 from cryobake_app.services.problems import ConflictError
 from cryobake_app.store import queue
+from cryobake_app.store.columns import Json
 from cryobake_app.store.tables import Entry, Job
 
 
@@ -75,6 +76,26 @@ def job_table(caller: Caller, job_id: str, table: TableName, format: TableFormat
     if job.kind != "comparison" or job.result is None:
         raise ConflictError("Only a comparison that has succeeded has tables.")
     return export_table(Verdict.model_validate(job.result), table, format)
+
+
+def audited_purities(caller: Caller, comparison: JobView) -> dict[str, Json]:
+    """Return the purity of a comparison's sets, each by the latest audit of the same picks."""
+    audits = select(Job).filter_by(
+        dataset_id=comparison.dataset_id, kind="audit", state="succeeded"
+    )
+    purities = {}
+    with caller.store.read() as db:
+        job = access.job(db, caller, comparison.id)
+        states = {_state_of(job, name): name for name in job.entry_ids}
+        for audit in db.scalars(audits.where(access.jobs_seen(caller)).order_by(Job.created_at)):
+            for row in (audit.result or {})["sets"]:
+                if name := states.get(_state_of(audit, row["name"])):
+                    purities[name] = row["purity"]
+    return purities
+
+
+def _state_of(job: Job, name: str) -> tuple[str, int]:
+    return (id := job.entry_ids[name]), (job.inputs or {})["pick_sets"][id]
 
 
 def _views(db: Session, caller: Caller, jobs: Sequence[Job]) -> list[JobView]:

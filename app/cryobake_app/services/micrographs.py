@@ -20,8 +20,8 @@ from cryobake.formats.micrographs import (
     read_micrograph,
 )
 from cryobake.formats.paths import confine
-from cryobake_app.schemas.common import FilePath, Page
-from cryobake_app.schemas.datasets import MicrographsInPlace, MicrographView, Registered, Search
+from cryobake_app.schemas.common import FilePath, Page, Search
+from cryobake_app.schemas.datasets import MicrographsInPlace, MicrographView, Registered
 from cryobake_app.services import access, changes
 from cryobake_app.services.access import Caller
 from cryobake_app.services.catalog import image_path, stored_name

@@ -8,8 +8,7 @@ from sqlalchemy.orm import Session
 
 from cryobake.errors import InputError
 from cryobake.formats.archives import is_archive, unpack
-from cryobake_app.schemas.common import InPlace, Page
-from cryobake_app.schemas.datasets import Search
+from cryobake_app.schemas.common import InPlace, Page, Search
 from cryobake_app.schemas.stacks import NewStack, StackChange, StackContents, StackView
 from cryobake_app.services import access
 from cryobake_app.services.access import Caller

@@ -1,15 +1,13 @@
-"""The pages."""
+"""The pages. They only read: their forms write through the REST API, from small ES modules."""
 
-from fastapi import FastAPI, Request, Response
-from fastapi.responses import PlainTextResponse
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
 
-from cryobake_app.schemas.common import Problem
+from cryobake_app.web import accounts, api_reference, datasets, jobs, stacks
 
 
 def install(app: FastAPI) -> None:
     """Add the pages to the application."""
-
-
-def problem_page(request: Request, status: int, problem: Problem) -> Response:
-    """Answer a browser whose request has failed."""
-    return PlainTextResponse(problem.message, status)
+    for area in (datasets, stacks, jobs, accounts, api_reference):
+        app.include_router(area.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[(__name__, "static")]))
