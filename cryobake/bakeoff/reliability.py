@@ -116,7 +116,7 @@ def _patterns(groups: Groups) -> tuple[_Patterns, Indices]:
 def _room(candidates: PickSet, radius_px: float) -> float:
     """Return the number of discs of the radius that make up a micrograph's picked area."""
     low, high = np.quantile(candidates.xy, [0.01, 0.99], axis=0)
-    discs = np.prod(high - low + 2 * radius_px) / (np.pi * radius_px**2)
+    discs = np.prod(high - low + 2 * radius_px) / (np.pi * max(radius_px, 0.01) ** 2)
     return float(max(discs, 2 * len(candidates) / len(candidates.micrographs)))
 
 

@@ -30,7 +30,7 @@ def test_sending_a_file_again_changes_nothing(server):
 @pytest.mark.parametrize(
     ("filename", "content", "words"),
     [
-        ("picks.tsv", "image_name\tx_coord\ty_coord\nmic_000\t1\tabc\n", "abc"),
+        ("picks.tsv", "image_name\tx_coord\ty_coord\nmic_0\t1\tabc\n", "abc"),
         ("picks.tsv", "image_name\tx_coord\ty_coord\nelsewhere\t1\t2\n", "elsewhere"),
         ("picks.zip", "not a zip", "picks.zip"),
         ("picks.star", "", "picks.star"),

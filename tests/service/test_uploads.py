@@ -70,7 +70,7 @@ def test_a_full_disk_and_other_limits_refuse_and_store_nothing(tmp_path):
     with Server(tmp_path, max_image_pixels=2 * 10**6, **limits) as server:
         http, dataset = server.admin, contest(server.admin)
         before = server.stored_files()
-        rows = "micrograph,x,y\n" + "mic_000,1,2\n" * 501
+        rows = "micrograph,x,y\n" + "mic_0,1,2\n" * 501
         answers = {
             "PICKS_PER_SET": http.put(f"{dataset}/pick-sets/a?filename=a.csv", content=rows),
             "ARCHIVE_MEMBERS": http.put("/stacks/a?filename=a.zip", content=job_archive()),

@@ -8,7 +8,7 @@ from pydantic import Field
 from cryobake.models import Options
 from cryobake_app.schemas.common import InPlace, Prose, Title, View, Visibility
 
-Diameter = Annotated[float, Field(gt=0, le=10_000)]
+Diameter = Annotated[float, Field(ge=1, le=10_000)]
 PixelSize = Annotated[float, Field(ge=0.001, le=1000)]
 
 

@@ -2,7 +2,7 @@
 
 import { byId } from "../dom.js";
 import { Draft } from "./autosave.js";
-import { drawMarks, drawSheet, styleOf, STYLES } from "./markers.js";
+import { drawMarks, drawSheet, STYLES } from "./markers.js";
 import { clamp, distance } from "./stage.js";
 
 const LABELS = ["confidence", "particle_class", "rejection"];
@@ -173,7 +173,7 @@ export class Editor {
 
   draw(context, view) {
     if (!this.draft) return;
-    drawSheet(context, view, this.#preview ?? this.draft.content, styleOf(this.set.index), this.diameter);
+    drawSheet(context, view, this.#preview ?? this.draft.content, STYLES.edited, this.diameter);
     if (this.#selected) drawMarks(context, view, [this.#selected], STYLES.selected, this.diameter);
   }
 }

@@ -214,7 +214,7 @@ byId("fit").onclick = () => stage.fit();
 byId("full").onclick = () => stage.look({ zoom: 1 });
 byId("png").onclick = savePng;
 
-for (const set of sets) drawKey(form.querySelector(`[data-set="${set.id}"] canvas`), styleOf(set.index));
+for (const set of sets) drawKey(form.querySelector(`[data-set="${set.id}"] canvas`), set === edited ? STYLES.edited : styleOf(set.index));
 for (const fate of ["matched", "missed", "extra"]) drawKey(byId(fate).parentElement.querySelector("canvas"), STYLES[fate]);
 restoreForm(form, asked);
 restoreStage(stage, asked);

@@ -3,7 +3,7 @@
 import { element, sharpContext } from "../dom.js";
 import { onScreen } from "./stage.js";
 
-const COLOURS = ["#56b4e9", "#e69f00", "#2fd6a3", "#f08fc4", "#f0e442", "#ff7a33", "#ffffff"];
+const COLOURS = ["#56b4e9", "#e69f00", "#2fd6a3", "#f08fc4", "#f0e442", "#ff7a33", "#a48bff"];
 const LARGEST_SPRITE = 80;
 
 const polygon = (corners, turn) => (path, radius) => {
@@ -33,6 +33,7 @@ const SHAPES = {
 export const styleOf = (index) => ({ colour: COLOURS[index % 7], shape: Object.keys(SHAPES)[index % 6] });
 
 export const STYLES = {
+  edited: { colour: "#8dff5a", shape: "circle", width: 2 },
   matched: { colour: COLOURS[0], shape: "circle" },
   missed: { colour: COLOURS[1], shape: "circle", dashed: true, width: 2.5 },
   found: { colour: COLOURS[0], shape: "circle", size: 0.18, filled: true },

@@ -64,7 +64,7 @@ export class Review {
       const context = sharpContext(item.canvas, SIDE, SIDE);
       context.clearRect(0, 0, SIDE, SIDE);
       this.viewer.drawImage(context, view);
-      drawMarks(context, view, [item], { ...STYLES.idleTruth, size: 1.3 }, diameter);
+      drawMarks(context, view, [item], { ...STYLES.matched, size: 1.3 }, diameter);
     }
   }
 
