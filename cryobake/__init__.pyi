@@ -1,4 +1,8 @@
+from .averaging.classification.classify import classify as classify
+from .averaging.classification.options import ClassifyOptions as ClassifyOptions
 from .averaging.ctf import Ctfs as Ctfs
+from .averaging.extraction.options import ExtractOptions as ExtractOptions
+from .averaging.extraction.stack import extract as extract
 from .averaging.means import average as average
 from .averaging.options import AverageOptions as AverageOptions
 from .averaging.options import ParticleOptions as ParticleOptions
@@ -7,6 +11,10 @@ from .averaging.particles import Particles as Particles
 from .averaging.reading import read_particles as read_particles
 from .averaging.results import ClassMeans as ClassMeans
 from .bakeoff.annotations import Annotations as Annotations
+from .bakeoff.audit.auditing import audit as audit
+from .bakeoff.audit.cleaning import clean as clean
+from .bakeoff.audit.options import AuditOptions as AuditOptions
+from .bakeoff.audit.options import CleanOptions as CleanOptions
 from .bakeoff.comparison import compare as compare
 from .bakeoff.consensus import merge_sets as merge_sets
 from .bakeoff.frames.check import check_frame as check_frame
@@ -29,4 +37,11 @@ from .formats.names import align_names as align_names
 from .formats.options import ReadOptions as ReadOptions
 from .formats.pick_files import read_picks as read_picks
 from .models import Shape as Shape
+from .picking.model import load_model as load_model
+from .picking.model import save_model as save_model
+from .picking.options import PickOptions as PickOptions
+from .picking.pickers import pick as pick
+from .picking.pickers import pick_particles as pick_particles
+from .picking.pickers import teach as teach
+from .picking.reference_files import read_references as read_references
 from .picks import PickSet as PickSet

@@ -69,12 +69,12 @@ def classify(
     rest = np.sort(rest)
     parts = [rest[rows] for rows in chunks(slice(0, len(rest)))]
     list(thread_map(assign_rows, parts, span(progress, share, 1), "Assigning particles"))
-    centre_px = found.poses.centre * diameter_px
+    psi_deg, origin_px = found.poses.as_relion(diameter_px)
     aligned = replace(
         particles,
         classes=1 + (found.labels if references else _by_size(found.labels)),
-        psi_deg=-np.degrees(np.angle(found.poses.turn)),
-        origin_px=-np.column_stack([centre_px.real, centre_px.imag]),
+        psi_deg=psi_deg,
+        origin_px=origin_px,
         notes=(*particles.notes, *notes),
     )
     return with_relabelled_source(aligned)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cryobake.arrays import Indices
+from cryobake.arrays import Floats, Indices
 
 Plane: TypeAlias = NDArray[np.complex128]
 """Points or displacements x + iy, in particle diameters."""
@@ -37,6 +37,11 @@ class Poses:
         """Pull centres that lie further out than `reach` back to that distance."""
         distance = np.maximum(np.abs(self.centre), max(reach, 1e-12))
         return Poses(self.turn, self.centre * (reach / distance))
+
+    def as_relion(self, diameter_px: float) -> tuple[Floats, Floats]:
+        """Return (n,) psi in degrees, and (n, 2) origins in pixels."""
+        origin_px = -diameter_px * np.column_stack([self.centre.real, self.centre.imag])
+        return -np.degrees(np.angle(self.turn)), origin_px
 
     def ravel(self) -> Poses:
         """Return the poses in one row."""

@@ -91,8 +91,7 @@ class Audit(Report):
     groups: list[GroupAudit]
     """The shared picks, each set's excess, then the control."""
     confirmed: bool
-    """Whether the references hold at frequencies that alignment did not use. If they do not,
-    nothing counts as a particle."""
+    """Whether the picks hold more than noise could. If not, none counts as a particle."""
     frequencies: list[float]
     """Where the FRC curves are sampled, in cycles per particle diameter."""
     alignment_limit: float
