@@ -124,7 +124,7 @@ def test_pickers_are_run_audited_cleaned_and_extracted(page, server, person, tmp
     page.get_by_text("Purity, with no reference").wait_for(timeout=90_000)
     expect(page.get_by_text("look like particles").first).to_be_visible()
     run("Compare")
-    page.get_by_role("columnheader", name="Purity").wait_for()
+    page.locator(".leaderboard").get_by_text("Purity").wait_for()
     run("auto", "Clean")
     page.get_by_text("auto cleaned").wait_for(timeout=90_000)
     run("auto", "Extract")

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from cryobake import AverageOptions, average
 from cryobake.averaging.fourier import low_pass, radii_px, to_images, to_spectra
@@ -44,3 +45,15 @@ def correlations(images, others, radius=0.4, cutoff_per_px=None):
     inside = radii_px(images.shape[-1]) <= radius * images.shape[-1]
     pairs = zip(images, others, strict=True)
     return np.array([np.corrcoef(one[inside], other[inside])[0, 1] for one, other in pairs])
+
+
+def unaligned(count=2000, views=10, seed=0):
+    """Particles of 64² at SNR 0.1, with random psi, shifts and defocus."""
+    return simulated(count, 64, views, seed, snr=0.1, turned=True, max_shift_px=4)
+
+
+def right_share(found, true):
+    """Return the share of particles in the right class, with classes paired one to one."""
+    table = np.zeros((found.max() + 1, true.max() + 1))
+    np.add.at(table, (found, true), 1)
+    return table[linear_sum_assignment(-table)].sum() / len(true)

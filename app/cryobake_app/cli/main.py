@@ -20,7 +20,7 @@ COMMANDS = {
         "classify": ("classify", "Align and classify particles, then average them."),
         "audit": ("audit", "Judge pick sets by the signal in their picks."),
         "clean": ("audit", "Remove the junk from a pick set."),
-        "reproduce": ("reproduce", "Repeat the w-estimator paper's simulations."),
+        "reproduce": ("reproduce", "Repeat the two papers' experiments, in simulation."),
     },
     "Run a server": {
         "demo": ("serve", "Start the service with simulated results in it."),

@@ -40,6 +40,7 @@ def audit(
     samples, votes = study.samples, study.groups.votes
     is_shared = votes.sum(axis=1) > 1
     excess = dict(zip(study.groups.names, votes[~is_shared].sum(axis=0).tolist(), strict=True))
+    plans: list[tuple[str, str | None, str, int, Indices]]
     plans = [("shared", None, "picks that two or more sets made", is_shared.sum(), samples.shared)]
     plans += [
         (

@@ -54,7 +54,7 @@ def write_evidence(
 def frequencies(study: Study) -> Floats:
     """Return where the curves are sampled, in cycles per diameter."""
     grid = study.scorer.grid
-    return np.arange(1, grid.side // 2) * grid.ring_width
+    return np.arange(1, grid.side // 2, dtype=float) * grid.ring_width
 
 
 def _class_means(study: Study, rows: Indices, coarse: Coarse) -> Pixels:

@@ -22,6 +22,8 @@ _LEAST_EXAMPLES = 20
 _STIFFNESS = 10.0
 """The precision of the prior on each standardised measure's weight."""
 _FAINTEST_MARGIN = -2.0
+_SUREST = 3.0
+"""Past these log-odds a peak is no noise, and more strength says little of whether it is junk."""
 _LENIENCE = 0.3
 """F1 is highest when picks are kept down to a chance of F1 / 2, a little under even odds."""
 _REACH = 4.0
@@ -59,6 +61,7 @@ def _prior(verdicts: Verdicts) -> Floats:
     """Turn the detector's vetoes of bulky and cut particles into doubts, for examples to settle."""
     doubt = 3 * np.maximum(verdicts.excess_bulk.max(axis=1), 1)
     odds = np.where(verdicts.clean, verdicts.strength, np.minimum(verdicts.strength, 4) - doubt)
+    odds -= 0.9 * np.maximum(odds - _SUREST, 0)
     return np.where(verdicts.wanted, odds - ~verdicts.whole, verdicts.log_odds)
 
 
