@@ -11,9 +11,9 @@ from tests.support.particle_files import write_relion_job
 from tests.support.specimens import Specimen
 
 REFINE = (
-    "--o relion/run --K 10 --iter 10 --ctf --tau2_fudge 2 --particle_diameter 154 --flatten_solvent "
+    "--o relion/run --K 10 --iter 10 --ctf --tau2_fudge 2 --particle_diameter 200 "
     "--zero_mask --oversampling 1 --psi_step 12 --offset_range 5 --offset_step 2 --norm --scale "
-    "--dont_check_norm --pool 30 --random_seed 1 --j 1"
+    "--flatten_solvent --dont_check_norm --pool 30 --random_seed 1 --j 1"
 )
 UNKNOWN = "^rln(ClassNumber|Angle.*|Origin.*)$"
 
@@ -22,7 +22,7 @@ def classify(folder, count):
     folder.mkdir()
     particles = unaligned(count, seed=11).particles
     star = write_relion_job(folder, particles, lambda table: table.select(pl.exclude(UNKNOWN)))
-    flags = "--classes", 10, "--diameter", 154, "-o", "out"
+    flags = "--classes", 10, "--diameter", 200, "-o", "out"
     cost = measure(CRYOBAKE, "classify", star, *flags, cwd=folder)
     found = pl.read_csv(folder / "out/weights.csv")["class"].to_numpy()
     return star, particles.classes, cost, f"{right_share(found, particles.classes):.1%} right"

@@ -24,13 +24,14 @@ print(time.perf_counter() - start)
 FRAMES = """async () => {
   const stage = document.getElementById("stage"), start = performance.now();
   for (let frame = 0; frame < 120; frame++) {
-    stage.dispatchEvent(new WheelEvent("wheel", {deltaY: frame % 2 ? 9 : -9, clientX: 400, clientY: 400}));
+    const turn = {deltaY: frame % 2 ? 9 : -9, clientX: 400, clientY: 400};
+    stage.dispatchEvent(new WheelEvent("wheel", turn));
     await new Promise(requestAnimationFrame);
   }
   return 120000 / (performance.now() - start);
 }"""
 SHOWN = """new MutationObserver((changes) => {
-  if (changes.some((change) => change.attributeName === "data-showing")) window.shownAt = performance.now();
+  if (changes.some((c) => c.attributeName === "data-showing")) window.shownAt = performance.now();
 }).observe(document, {attributes: true, subtree: true})"""
 
 

@@ -42,7 +42,9 @@ def test_each_finds_side_views_and_its_saved_model_repeats_them(klh, run, tmp_pa
 def test_log_finds_blobs_with_no_examples(run, tmp_path):
     _, truth = Specimen("ball", snr=14).write(tmp_path / "images", 3)
     run("pick", tmp_path / "images", "--method", "log", "--diameter", 32, "-o", tmp_path / "a.star")
-    assert f1(truth, read(tmp_path / "a.star"), 16) > 0.8
+    card = cb.score_set(truth, read(tmp_path / "a.star"), cb.CompareOptions(radius_px=16))
+    assert card.scores.recall > 0.95
+    assert card.curve.best_f1 > 0.95
 
 
 @pytest.mark.parametrize("method", ["auto", "roseman", "penczek"])

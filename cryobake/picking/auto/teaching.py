@@ -76,14 +76,8 @@ def teach_by_example(
     detector = _settle(found, _rows_at(found, examples), np.ones(len(templates), bool))
     for done, rivals in (0.3, _RIVALS), (0.6, 1):
         progress(done, "Teaching")
-        verdicts = [detector.verdicts(each) for each in found]
-        centres = _centres(
-            found,
-            [
-                rows | (verdict.margin > 0) & verdict.whole & (verdict.clean | ~verdict.wanted)
-                for rows, verdict in zip(_rows_at(found, examples), verdicts, strict=True)
-            ],
-        )
+        pairs = zip(found, _rows_at(found, examples), strict=True)
+        centres = _centres(found, [rows | _worth_a_view(each, detector) for each, rows in pairs])
         templates = learn_views(scenes, centres, rivals, rng, known=templates)
         found = _search(scenes, templates)
         marked = _rows_at(found, examples)
@@ -92,6 +86,13 @@ def teach_by_example(
     detector = detector.admitting(found, marked)
     verdicts = [detector.verdicts(each) for each in found]
     return Knowledge(templates, detector, learn_taste(found, verdicts, marked))
+
+
+def _worth_a_view(found: Candidates, detector: Detector) -> Mask:
+    """Choose the particles, and whatever else is no noise: another view may match only weakly."""
+    verdicts = detector.verdicts(found)
+    is_something = (verdicts.margin > 0) | (found.z > noise_ceiling(found.decoys))
+    return is_something & verdicts.whole & (verdicts.clean | ~verdicts.wanted)
 
 
 def _search(scenes: Sequence[Scene], templates: Pixels) -> list[Candidates]:

@@ -27,7 +27,7 @@ def test_the_command_ignores_given_classes_and_repeats_itself(small, run, tmp_pa
     blind = replace(particles, classes=0 * particles.classes + 1, psi_deg=0 * particles.psi_deg)
     star = write_relion_job(tmp_path, blind)
     for name in ("first", "again"):
-        run("classify", star, "--classes", 3, "--diameter", 150, "-o", tmp_path / name)
+        run("classify", star, "--classes", 3, "--diameter", 200, "-o", tmp_path / name)
     first, again = (pl.read_csv(tmp_path / name / "weights.csv") for name in ("first", "again"))
     assert first.equals(again)
     assert right_share(first["class"].to_numpy(), particles.classes) > 0.95
@@ -37,7 +37,7 @@ def test_the_command_ignores_given_classes_and_repeats_itself(small, run, tmp_pa
 
 
 def test_given_references_fix_each_class_and_its_pose(small, tmp_path):
-    write_mrc(tmp_path / "views.mrcs", np.float32(small.projections), 3.0)
+    write_mrc(tmp_path / "views.mrcs", np.float32(small.projections), 4.0)
     found = cb.classify(small.particles, references=tmp_path / "views.mrcs")
     assert np.mean(found.classes == small.particles.classes) > 0.95
     assert correlations(cb.average(found).means, small.projections, cutoff_per_px=0.15).min() > 0.95
