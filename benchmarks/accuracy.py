@@ -36,7 +36,12 @@ def picking(data):
         two = truth.renamed({each: each for each in list(paths)[:2]})
         clicks = [two.where(np.random.default_rng(s).permutation(len(two)) < 30) for s in range(5)]
         scores = [
-            f1(truth, cb.pick_particles(paths, options, examples=e), diameter_px / 2, list(paths)[2:])
+            f1(
+                truth,
+                cb.pick_particles(paths, options, examples=e),
+                diameter_px / 2,
+                list(paths)[2:],
+            )
             for e in (None, *clicks, two)
         ]
         row(name, scores[0], np.mean(scores[1:-1]), f"{scores[-1]:.4f}")
@@ -48,7 +53,10 @@ def largest(result, count):
 
 def methods(particles):
     print("\nThe six largest classes: resolution and mean FRC to 16 Å; with 30% turned; AUC")
-    numbers, rng = [one.number for one in largest(cb.average(particles), 6)], np.random.default_rng(0)
+    numbers, rng = (
+        [one.number for one in largest(cb.average(particles), 6)],
+        np.random.default_rng(0),
+    )
     six = particles[np.isin(particles.classes, numbers)]
     wrong = rng.random(len(six)) < 0.3
     turned = replace(six, psi_deg=six.psi_deg + wrong * rng.uniform(30, 330, len(six)))
@@ -73,14 +81,18 @@ def laid_on(target, image):
 def classification(data, particles):
     print("\nRELION's class, size and resolution; the likest class from scratch; their correlation")
     given = cb.average(particles)
-    found = cb.average(cb.classify(particles, cb.ClassifyOptions(classes=12, diameter_angstrom=200)))
+    found = cb.average(
+        cb.classify(particles, cb.ClassifyOptions(classes=12, diameter_angstrom=200))
+    )
     ours, pairs = report_of(found).classes, []
     for theirs in largest(given, 6):
         mean = mrcfile.read(data / JOB / "run_it025_classes.mrcs")[theirs.number - 1]
         aligned = np.stack([laid_on(mean, each) for each in found.means])
-        likeness = correlations(aligned, [mean] * len(aligned), 26 / 64, 3.54 / 20)
+        likeness = correlations(aligned, np.broadcast_to(mean, aligned.shape), 26 / 64, 3.54 / 20)
         one = ours[best := likeness.argmax()]
-        sizes = (f"{each.particles}, {each.robust.resolution_angstrom:.1f} Å" for each in (theirs, one))
+        sizes = (
+            f"{each.particles}, {each.robust.resolution_angstrom:.1f} Å" for each in (theirs, one)
+        )
         row(theirs.number, *sizes, f"{likeness[best]:.2f}")
         pairs.append(np.vstack(to_grey(np.float32([mean, aligned[best]]))))
     Image.fromarray(np.hstack(pairs)).resize((6 * 192, 2 * 192)).save("classes.png")

@@ -37,7 +37,8 @@ def write_inputs(folder):
     images = [
         gaussian_filter(np.histogram2d(*xy.T, 192, [(-0.75, 0.75)] * 2)[0], 3) for xy in views
     ]
-    write_mrc(folder / "templates.mrcs", np.float32(images) / np.max(images), PIXEL_ANGSTROM)
+    on_grey_scale = np.float32(0.1 * np.array(images) / np.max(images))  # which RELION relies on
+    write_mrc(folder / "templates.mrcs", on_grey_scale, PIXEL_ANGSTROM)
     return truth
 
 

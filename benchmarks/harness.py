@@ -32,10 +32,15 @@ class Cost:
 
 
 def measure(*command, cwd=None, threads=1):
-    """Run a command to its end and return what it cost, its children included.
+    """Return what a command costs, its children included. A short one gets the best of three."""
+    runs = [_once(command, cwd, threads)]
+    if runs[0].wall_s < 10:
+        runs += [_once(command, cwd, threads) for _ in range(2)]
+    return min(runs, key=lambda cost: cost.wall_s)
 
-    GNU time reports the memory: a child of this process would inherit this process's peak.
-    """
+
+def _once(command, cwd, threads):
+    """GNU time reports the memory: a child of this process would inherit this process's peak."""
     env = os.environ | (ONE_THREAD if threads == 1 else {"CRYOBAKE_THREADS": str(threads)})
     with tempfile.NamedTemporaryFile("r") as usage:
         timed = ["/usr/bin/time", "-o", usage.name, "-f", "%U %S %M", *map(str, command)]

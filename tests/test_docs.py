@@ -26,7 +26,9 @@ def server(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
+)
 def test_the_examples_run(page, data, server, tmp_path):
     (tmp_path / "data").symlink_to(data)
     env = os.environ | {"CRYOBAKE_URL": server.url, "CRYOBAKE_TOKEN": TOKEN}
@@ -35,7 +37,9 @@ def test_the_examples_run(page, data, server, tmp_path):
         if "curl" in code:
             program("curl")
         runner = ["sh", "-ec"] if language == "sh" else [sys.executable, "-c"]
-        done = subprocess.run([*runner, code], cwd=tmp_path, env=env, capture_output=True, text=True)
+        done = subprocess.run(
+            [*runner, code], cwd=tmp_path, env=env, capture_output=True, text=True
+        )
         assert done.returncode == 0, f"{code}\n{done.stderr}"
 
 

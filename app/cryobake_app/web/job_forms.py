@@ -47,6 +47,8 @@ def controls(
         sets = entries.list_entries(caller, subject.id, EVERYTHING).items
         names = {entry.name: entry.name for entry in sets if entry.frame.state != "misfit"}
         offered = dict.fromkeys(("sets", "pick_set", "examples", "reference"), names)
+        if any(entry.is_reference and not entry.is_hidden for entry in sets):
+            offered["reference"] = {"": "The dataset's reference, if it is ticked"} | names
         chosen["sets"] = [entry.name for entry in sets if not (entry.is_draft or entry.is_hidden)]
     elif subject.contents:
         offered["particle_file"] = {name: name for name in subject.contents.particle_files}
