@@ -192,3 +192,8 @@ def test_limits(tmp_path, monkeypatch, variable, name):
     monkeypatch.setenv(variable, "1")
     with pytest.raises(LimitError, match=f"{name}.*{variable}"):
         read_text_as(tmp_path, name, ONE_MICROGRAPH[name])
+
+
+def test_a_spreadsheets_total_is_not_taken_for_a_pick(tmp_path):
+    with pytest.raises(InputError, match=r"line 4: micrograph is 'Total'.*delete the row"):
+        read_text_as(tmp_path, "m.csv", "micrograph,x,y\na,1,2\na,3,4\nTotal,4,6\n")

@@ -11,6 +11,7 @@ import numpy as np
 import psutil
 import pytest
 
+from cryobake_app.client import ServerError
 from tests.support.servers import TOKEN, Server, eventually, finished, ok, refused
 from tests.support.uploads import contest, job_archive, mrc_bytes, new_dataset
 
@@ -133,3 +134,20 @@ def test_no_path_leads_out_of_the_roots_or_the_upload(admin, roots, tmp_path):
         link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path / "simulated.mrcs")
         tar.addfile(link)
     refused(admin.put("/stacks/a?filename=job.tar", content=packed.getvalue()), 422)
+
+
+def test_a_namesake_from_another_folder_replaces_no_micrograph(embedded, roots):
+    files = [roots / grid / "001.mrc" for grid in ("grid1", "grid2")]
+    for side, file in enumerate(files, start=8):
+        file.parent.mkdir()
+        file.write_bytes(mrc_bytes(np.ones((side, side))))
+    client = embedded.client
+    for add in (
+        lambda id, file: client.upload_micrographs(id, {file.name: file}),
+        lambda id, file: client.register_micrographs(id, str(file.parent)),
+    ):
+        id = client.create_dataset("grids", 4).id
+        add(id, files[0])
+        with pytest.raises(ServerError, match="another image of this name"):
+            add(id, files[1])
+        assert [micrograph.width for micrograph in client.micrographs(id)] == [8]

@@ -69,14 +69,11 @@ async def upload_micrograph(
     dataset_id: str,
     name: FilePath,
     body: FileBody,
-    pair_of: Annotated[
-        FilePath | None,
-        Query(description="Makes it the other exposure of the micrograph with this name."),
-    ] = None,
+    options: Annotated[schemas.MicrographUpload, Query()],
 ) -> MicrographView:
     """Add or replace an MRC, TIFF, PNG or JPEG micrograph. Sending it again changes nothing."""
     await run_sync(datasets.require_dataset, caller, dataset_id, "manage")
-    store = partial(micrographs.upload_micrograph, caller, dataset_id, name, pair_of=pair_of)
+    store = partial(micrographs.upload_micrograph, caller, dataset_id, name, options)
     return await body.into(store)
 
 

@@ -10,7 +10,7 @@ from cryobake.picking.table import PICKERS
 from cryobake_app.cli.console import note, progress_bar
 from cryobake_app.cli.micrographs import find_micrographs
 from cryobake_app.cli.options import options_from
-from cryobake_app.cli.sets import read_sets
+from cryobake_app.cli.sets import read_sets, refuse_overwriting
 
 _PICKERS = "\b\nPickers:\n" + "\n".join(f"  {name:9} {p.summary}" for name, p in PICKERS.items())
 
@@ -60,6 +60,7 @@ def pick(
         raise click.UsageError("Missing option '--diameter'.")
     given = flags.model_dump(exclude_unset=True)
     format = export_format(output, format and format.lower().lstrip("."))
+    refuse_overwriting(output, [examples] if examples else [])
     micrographs = find_micrographs(paths)
     marked = (
         next(iter(read_sets([examples], micrographs=micrographs).values())) if examples else None

@@ -72,10 +72,15 @@ class Client:
         return DatasetView(**self.call("POST", "/datasets", body))
 
     def upload_micrographs(
-        self, dataset_id: str, files: Mapping[str, Path], progress: Progress = silent
+        self,
+        dataset_id: str,
+        files: Mapping[str, Path],
+        progress: Progress = silent,
+        **options: Any,
     ) -> list[MicrographView]:
-        """Upload images under their names in the dataset. Repeating it makes no duplicates."""
-        answers = self._upload_each(f"/datasets/{dataset_id}/micrographs", files, progress)
+        """Upload images by name. A repeat changes nothing, and another image's name is refused."""
+        route, options = f"/datasets/{dataset_id}/micrographs", {"if_exists": "refuse"} | options
+        answers = self._upload_each(route, files, progress, **options)
         return [MicrographView(**answer) for answer in answers]
 
     def register_micrographs(self, dataset_id: str, path: str, pattern: str = "*") -> Registered:
@@ -163,11 +168,13 @@ class Client:
             if len(items) >= page["total"] or not page["items"]:
                 return items
 
-    def _upload_each(self, route: str, files: Mapping[str, Path], progress: Progress) -> list[Any]:
+    def _upload_each(
+        self, route: str, files: Mapping[str, Path], progress: Progress, **query: Any
+    ) -> list[Any]:
         total, done, answers = sum(f.stat().st_size for f in files.values()) or 1, 0, []
         for name, file in files.items():
             share = span(progress, done / total, (done := done + file.stat().st_size) / total)
-            answers.append(self._server.upload(f"{route}/{quote(name)}", file, share))
+            answers.append(self._server.upload(f"{route}/{quote(name)}", file, share, **query))
         return answers
 
 

@@ -1,12 +1,12 @@
 """Datasets and their micrographs."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from cryobake.models import Options
-from cryobake_app.schemas.common import InPlace, Prose, Title, View, Visibility
+from cryobake_app.schemas.common import FilePath, InPlace, Prose, Title, View, Visibility
 
 Diameter = Annotated[float, Field(ge=1, le=10_000)]
 PixelSize = Annotated[float, Field(ge=0.001, le=1000)]
@@ -58,6 +58,13 @@ class MicrographView(View):
     is_in_place: bool
     pair_id: str | None
     """The other exposure of its defocus pair, which is shown but never picked or scored."""
+
+
+class MicrographUpload(Options):
+    pair_of: FilePath | None = None
+    """Makes it the other exposure of the micrograph with this name."""
+    if_exists: Literal["replace", "refuse"] = "replace"
+    """What to do if the dataset has a different image of this name."""
 
 
 class MicrographsInPlace(InPlace):

@@ -16,7 +16,7 @@ from cryobake.simulation.klh import KlhDataset, write_klh_dataset
 from cryobake.simulation.particles import Design, Specimen, simulate_particles
 from cryobake.simulation.relion_job import write_simulated_job
 from cryobake_app.schemas.common import Search
-from cryobake_app.schemas.datasets import DatasetChange, NewDataset
+from cryobake_app.schemas.datasets import DatasetChange, MicrographUpload, NewDataset
 from cryobake_app.schemas.entries import EntryUpload
 from cryobake_app.schemas.job_kinds import JOB_KINDS
 from cryobake_app.schemas.stacks import StackChange
@@ -64,9 +64,10 @@ def _dataset(caller: Caller, klh: KlhDataset) -> str:
     id = datasets.create_dataset(caller, request).id
     for name, far in klh.micrographs.items():
         with _uploaded(caller, far.read_bytes()) as upload:
-            micrographs.upload_micrograph(caller, id, far.name, upload)
+            micrographs.upload_micrograph(caller, id, far.name, MicrographUpload(), upload)
         with _uploaded(caller, klh.near_focus[name].read_bytes()) as upload:
-            micrographs.upload_micrograph(caller, id, f"{far.stem}_near.mrc", upload, far.name)
+            paired = MicrographUpload(pair_of=far.name)
+            micrographs.upload_micrograph(caller, id, f"{far.stem}_near.mrc", paired, upload)
     truth = pl.DataFrame(
         [
             (name, x, y, _NOT_WANTED.get(kind))

@@ -21,7 +21,12 @@ from cryobake.formats.micrographs import (
 )
 from cryobake.formats.paths import confine
 from cryobake_app.schemas.common import FilePath, Page, Search
-from cryobake_app.schemas.datasets import MicrographsInPlace, MicrographView, Registered
+from cryobake_app.schemas.datasets import (
+    MicrographsInPlace,
+    MicrographUpload,
+    MicrographView,
+    Registered,
+)
 from cryobake_app.services import access, changes
 from cryobake_app.services.access import Caller
 from cryobake_app.services.catalog import image_path, stored_name
@@ -33,6 +38,9 @@ from cryobake_app.store.database import Transaction
 from cryobake_app.store.tables import Dataset, Micrograph
 
 _NAMES: TypeAdapter[str] = TypeAdapter(FilePath)
+_NAME_TAKEN = (
+    "{}: the dataset has another image of this name; remove that, or add both by their folders"
+)
 
 
 @dataclass(frozen=True)
@@ -44,9 +52,9 @@ class _Image:
 
 
 def upload_micrograph(
-    caller: Caller, dataset_id: str, name: str, upload: Upload, pair_of: str | None = None
+    caller: Caller, dataset_id: str, name: str, options: MicrographUpload, upload: Upload
 ) -> MicrographView:
-    """Add or replace a micrograph, or with `pair_of` the other exposure of that one."""
+    """Add or replace a micrograph, or the other exposure of one."""
     with upload.named(name, stored_name(name)) as path:
         image = _Image(name, inspect_micrograph(path), upload.digest)
         if path.suffix.lower() not in MRC_SUFFIXES:
@@ -55,8 +63,10 @@ def upload_micrograph(
         dataset = access.subject(db, caller, Dataset, dataset_id, "manage")
         row = _named(db, dataset, name)
         partner_id = row.pair_of_id if row else None
-        if pair_of:
-            partner_id = _partner(db, dataset, pair_of, row)
+        if row and row.digest != image.digest and options.if_exists == "refuse":
+            raise ConflictError(_NAME_TAKEN.format(name))
+        if options.pair_of:
+            partner_id = _partner(db, dataset, options.pair_of, row)
         if row is None or (row.digest, row.pair_of_id) != (image.digest, partner_id):
             row = _store(db, dataset, row, image, db.keep(upload.folder, dataset.folder))
             row.pair_of_id = partner_id
@@ -147,6 +157,8 @@ def _inspect_new(caller: Caller, name: str, path: Path, known_digest: str | None
         digest = f"{path}:{status.st_size}:{status.st_mtime_ns}"
         if digest == known_digest:
             return None
+        if known_digest and not known_digest.startswith(f"{path}:"):
+            raise InputError(_NAME_TAKEN.format(name))
         if path.is_file():
             return _Image(_NAMES.validate_python(name), inspect_micrograph(path), digest, str(path))
     raise InputError(f"{name!r}: not a readable file with a printable name")

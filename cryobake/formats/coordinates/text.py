@@ -55,6 +55,7 @@ _NUMBERS = ("x", "y", "z", "score", "diameter", "2", "3", "4")
 _IS_NUMBER = r"^[-+−]?(0|0?[.,]\d+|[1-9][\d.,]*)([eE][-+]?\d+)?$"
 _IS_WORD = r"(?i)^\s*([a-mo-z]|n[a-z]{4})"  # but not NaN, None and the like
 _MOST_THOUSANDS = 20  # of pixels in a micrograph's side
+_TOTALS = ("total", "total:", "totals", "grand total")
 _LABELS = ("confidence", "class", "reason")
 _CRYOPPP_NOTE = "CryoPPP counts y from the other edge of an MRC image. It was read as written."
 
@@ -106,6 +107,9 @@ def _picks(table: Table, columns: dict[str, str], notes: tuple[str, ...]) -> Ite
     if "micrograph" in columns:
         guarded, index = found.distinct(table.text(columns["micrograph"]))
         names = [unguard(name) for name in guarded], index
+        totals = [place for place, name in enumerate(guarded) if name.lower() in _TOTALS]
+        cause = "which marks a spreadsheet's total and not a pick; delete the row"
+        table.refuse(np.isin(index, totals), cause, columns["micrograph"])
         if table.frame[x].has_nulls():  # a name alone says that the micrograph has no picks
             cells = table.frame.select(
                 columns[role] for role in ("x", "y", "score") if role in columns

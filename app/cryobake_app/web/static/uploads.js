@@ -61,11 +61,11 @@ const KINDS = {
   "stack-files": stackFiles,
 
   micrographs: (transfer, url, files) =>
-    sendEach(transfer, images(files), (path) => `${url}/micrographs/${escaped(path)}`),
+    sendEach(transfer, images(files), (path) => `${url}/micrographs/${escaped(path)}?if_exists=refuse`),
 
   pairs(transfer, url, files, { own, partner }) {
     const wanted = only(images(files), (path) => own && path.endsWith(own), "named with the ending given");
-    const pairOf = (path) => query({ pair_of: path.slice(0, -own.length) + (partner ?? "") });
+    const pairOf = (path) => query({ if_exists: "refuse", pair_of: path.slice(0, -own.length) + (partner ?? "") });
     return sendEach(transfer, wanted, (path) => `${url}/micrographs/${escaped(path)}?${pairOf(path)}`);
   },
 
