@@ -1,7 +1,6 @@
 """Judges pick sets by the signal in their picks."""
 
 from cryobake.bakeoff.audit.auditing import audit
-
 from cryobake.bakeoff.audit.options import AuditOptions
 from cryobake_worker.task import Done, Task
 

@@ -1,7 +1,6 @@
 """Saves a pick set without its junk as a new one."""
 
 from cryobake.bakeoff.audit.cleaning import clean
-
 from cryobake.bakeoff.audit.options import CleanOptions
 from cryobake_worker.new_entries import save_picks
 from cryobake_worker.task import Done, Task
