@@ -77,7 +77,7 @@ def test_points_group_thousands_beside_decimal_commas(tmp_path):
         ("x,y\n#DIV/0!,20\n3,4\n", "line 2: x is '#DIV/0!'"),
         ("1 2\n#N/A 4\n", "line 2: column 1 is '#N/A'"),
         ("#REF!,2\n3,4\n5,6\n", "line 1: column 1 is '#REF!'"),
-        ("micrograph,x,y,score\nm,1,2,3\nTotal,,,3\n", "line 3: x is empty"),
+        ("micrograph,x,y,score\nm,1,2,3\nTotal,,,3\n", "line 3: micrograph is 'Total'"),
     ],
 )
 def test_a_spreadsheets_leftovers_are_not_misread(tmp_path, text, message):

@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import pickers
@@ -105,13 +106,14 @@ def test_a_hosted_bakeoff_ranks_a_submission_and_its_next_version(page, server, 
     expect(page.locator("tbody tr")).to_have_count(2)
 
 
+@pytest.mark.slow
 def test_pickers_are_run_audited_cleaned_and_extracted(page, server, person, tmp_path):
     paths, truth = Specimen(side_px=512, snr=12).write(tmp_path, 4)
     body = {"name": "Specimen", "particle_diameter_px": 32, "pixel_size_angstrom": 5.6}
     dataset = f"/datasets/{ok(person.post('/datasets', json=body))['id']}"
     for path in paths.values():
         ok(person.put(f"{dataset}/micrographs/{path.name}", content=path.read_bytes()))
-    ok(put_set(person, dataset, "truth", truth))
+    ok(put_set(person, dataset, "truth", truth, reference=True))
 
     def run(*buttons):
         page.goto(server.url + dataset)

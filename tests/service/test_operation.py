@@ -25,6 +25,7 @@ def administer(server, *arguments):
     return subprocess.run(command, env=server.env, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("source", "target"), [("embedded", "lab"), ("lab", "embedded")])
 def test_a_backup_restores_to_identical_results(request, tmp_path, source, target):
     server = request.getfixturevalue(source)
