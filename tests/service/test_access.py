@@ -109,8 +109,9 @@ def test_a_colleague_reads_and_adds_to_what_is_shared_and_changes_nothing(
             assert status in (201, 202, 422), route
         else:
             assert status == 403, route
-    for job in ok(colleague.get("/jobs", params={"state": "queued"}))["items"]:
-        colleague.post(f"/jobs/{job['id']}/cancel")
+    for job in ok(colleague.get("/jobs"))["items"]:
+        if job["can_manage"]:  # so that none is still writing files during a later test
+            ok(colleague.delete(f"/jobs/{job['id']}"))
     for route in ("GET /users", "POST /users"):
         refused(world.ask(colleague, route), 403)
 
