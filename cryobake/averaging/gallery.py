@@ -43,6 +43,11 @@ def to_grey(images: Pixels, sigmas: float | None = None) -> Grey:
     return np.asarray(scaled.clip(0, 255), dtype=np.uint8)
 
 
+def as_png(picture: Grey) -> bytes:
+    """Encode one picture."""
+    return cv2.imencode(".png", picture)[1].tobytes()
+
+
 def contact_sheet(result: ClassMeans) -> Grey:
     """Return one picture with a row for each of the largest classes: its means and extremes."""
     largest = sorted(result.classes, key=lambda one: -len(one.rows))[:_MOST_CLASSES]

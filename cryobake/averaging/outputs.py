@@ -3,12 +3,11 @@
 import tempfile
 from pathlib import Path
 
-import cv2
 import numpy as np
 import polars as pl
 
 from cryobake.averaging.evidence import ClassMeansReport, report_of
-from cryobake.averaging.gallery import contact_sheet
+from cryobake.averaging.gallery import as_png, contact_sheet
 from cryobake.averaging.results import FLAGS, ClassMeans
 from cryobake.errors import InputError
 from cryobake.formats.mrc import write_mrc
@@ -49,7 +48,7 @@ def _write(result: ClassMeans, folder: Path) -> ClassMeansReport:
     write_csv(folder / "weights.csv", _weights(result))
     write_csv(folder / "classes.csv", _classes(report))
     write_csv(folder / "frc.csv", _frc(report))
-    (folder / "gallery.png").write_bytes(cv2.imencode(".png", contact_sheet(result))[1].tobytes())
+    (folder / "gallery.png").write_bytes(as_png(contact_sheet(result)))
     if particles.source is not None and particles.source_rows is not None:
         rows = result.rows
         for name, chosen in (("kept", result.kept[rows]), ("rejected", ~result.kept[rows])):

@@ -6,18 +6,9 @@ import pytest
 
 from cryobake.formats.exports import write_picks
 from cryobake.formats.pick_files import read_picks
+from tests.support.known_answers import BETAGAL
 from tests.support.pick_files import write_files
 from tests.support.pickers import moved, particles, picker
-
-# Picks, FNR, FPR and F1 against the reference, worked out independently of Cryobake.
-BETAGAL = {
-    "cryolo": (8908, 0.051, 0.146, 0.899),
-    "cryolo-second-run": (7478, 0.174, 0.115, 0.854),
-    "topaz": (9518, 0.137, 0.274, 0.789),
-    "cassper": (6812, 0.287, 0.162, 0.771),
-    "gautomatch": (3723, 0.621, 0.185, 0.517),
-    "deeppicker": (3964, 0.746, 0.487, 0.340),
-}
 
 
 def pair(result, truth, test):

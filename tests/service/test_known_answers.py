@@ -5,18 +5,9 @@ import numpy as np
 import pytest
 
 from tests.support.class_means import correlations
+from tests.support.known_answers import BETAGAL
 from tests.support.servers import finished, ok
 from tests.support.uploads import new_dataset, zipped
-
-# Picks, FNR, FPR and F1 against the CryoPPP picks: one to one within 54 px, with no border.
-BETAGAL = {
-    "cryolo": (8908, 0.051, 0.146, 0.899),
-    "cryolo-second-run": (7478, 0.174, 0.115, 0.854),
-    "topaz": (9518, 0.137, 0.274, 0.789),
-    "cassper": (6812, 0.287, 0.162, 0.771),
-    "gautomatch": (3723, 0.621, 0.185, 0.517),
-    "deeppicker": (3964, 0.746, 0.487, 0.340),
-}
 
 
 def test_betagal_gives_the_known_rates_and_its_mirrored_set_is_held_out(server, data):

@@ -4,11 +4,10 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 import polars as pl
 
-from cryobake.averaging.gallery import Grey, thumbnails, to_grey
+from cryobake.averaging.gallery import as_png, thumbnails, to_grey
 from cryobake.averaging.particles import Particles
 from cryobake.formats.mrc import open_mrc
 from cryobake_app.schemas.job_requests import OnStack
@@ -21,6 +20,7 @@ from cryobake_app.store.database import Store
 from cryobake_app.store.tables import Job
 
 _POSES_FILE = "poses.npy"
+_CHANGED = "The stack's files have changed since this job read them."
 
 
 def save_poses(particles: Particles, folder: Path) -> None:
@@ -34,7 +34,7 @@ def mean_picture(caller: Caller, job_id: str, kind: MeanKind, index: int) -> byt
     means = open_mrc(_finished(caller, job_id)[1] / f"{kind}s.mrcs").mapped()
     if index >= len(means):
         raise NotFoundError("This job has no such class.")
-    return _png(to_grey(np.array(means[index : index + 1], np.float32))[0])
+    return as_png(to_grey(np.array(means[index : index + 1], np.float32))[0])
 
 
 def class_weights(caller: Caller, job_id: str, number: int) -> ClassWeights:
@@ -58,11 +58,11 @@ def particle_strip(caller: Caller, job_id: str, numbers: list[int]) -> bytes:
     """Draw aligned particles as squares, side by side."""
     job, _ = _finished(caller, job_id)
     if (job.inputs or {})["revision"] != job.subject.revision:
-        raise ConflictError("The stack's files have changed since this job read them.")
+        raise ConflictError(_CHANGED)
     particles = _aligned(caller.store, job.id)
     if max(numbers) > len(particles):
         raise NotFoundError(f"The stack has only {len(particles):,} particles.")
-    return _png(np.hstack(list(thumbnails(particles, np.array(numbers) - 1))))
+    return as_png(np.hstack(list(thumbnails(particles, np.array(numbers) - 1))))
 
 
 def _finished(caller: Caller, job_id: str) -> tuple[Job, Path]:
@@ -83,9 +83,5 @@ def _aligned(store: Store, job_id: str) -> Particles:
     particles = Location.of(store, job.stack).read(OnStack(**asked))
     poses = np.load(store.files.path(f"{job.folder}/{_POSES_FILE}")).astype(float)
     if len(poses) != len(particles):
-        raise ConflictError("The stack's files have changed since this job read them.")
+        raise ConflictError(_CHANGED)
     return replace(particles, psi_deg=poses[:, 0], origin_px=poses[:, 1:])
-
-
-def _png(grey: Grey) -> bytes:
-    return cv2.imencode(".png", grey)[1].tobytes()

@@ -1,7 +1,6 @@
 """Pick sets: listing, describing, hiding and deleting them, and adding ones that were made here."""
 
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path
 
 from sqlalchemy import select
@@ -13,6 +12,7 @@ from cryobake_app.services import access, changes
 from cryobake_app.services.access import Caller
 from cryobake_app.services.frames import frame_view
 from cryobake_app.services.listing import page_of, view_of
+from cryobake_app.services.names import free_name
 from cryobake_app.services.problems import ConflictError, NotFoundError
 from cryobake_app.store.database import Transaction
 from cryobake_app.store.pick_tables import PickTable
@@ -70,8 +70,7 @@ def change_entry(caller: Caller, entry_id: str, change: EntryChange) -> EntryDet
     with caller.store.write() as db:
         entry = editable(db, caller, entry_id)
         if change.name not in (None, entry.name):
-            if named(db, entry.dataset_id, change.name):
-                raise ConflictError("There is already a pick set with this name.", "name")
+            require_free(db, entry.dataset_id, change.name)
             entry.name, entry.series, entry.version = change.name, change.name, 1
         if change.description is not None:
             entry.description = change.description
@@ -111,6 +110,12 @@ def named(db: Session, dataset_id: str, name: str) -> Entry | None:
     return db.scalar(select(Entry).filter_by(dataset_id=dataset_id, name=name))
 
 
+def require_free(db: Session, dataset_id: str, name: str) -> None:
+    """Refuse a name that a pick set of the dataset has."""
+    if named(db, dataset_id, name):
+        raise ConflictError("There is already a pick set with this name.", "name")
+
+
 def new_entry(
     db: Transaction,
     dataset: Dataset,
@@ -123,8 +128,7 @@ def new_entry(
 
     It is hidden if it is made from a hidden set, and a draft if the dataset hosts a bakeoff.
     """
-    names = (name if number == 1 else f"{name} {number}" for number in count(1))
-    free = next(each for each in names if not named(db, dataset.id, each))
+    free = free_name(name, lambda each: named(db, dataset.id, each))
     entry = Entry(dataset=dataset, owner_id=owner_id, name=free, series=free, origin=origin)
     entry.source_ids = [source.id for source in sources]
     entry.is_hidden = any(source.is_hidden for source in sources)

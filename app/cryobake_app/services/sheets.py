@@ -37,8 +37,7 @@ def create_hand_set(caller: Caller, dataset_id: str, request: NewHandSet) -> Ent
         write_table(start.table, staged)
         with store.write(staged) as db:
             dataset = access.subject(db, caller, Dataset, dataset_id, "contribute")
-            if entries.named(db, dataset.id, request.name):
-                raise ConflictError("There is already a pick set with this name.", "name")
+            entries.require_free(db, dataset.id, request.name)
             sources = [access.entry(db, caller, source.id) for source in sources]
             entry = entries.new_entry(db, dataset, caller.me.id, request.name, "hand", sources)
             entry.description, entry.is_draft = request.description, True

@@ -1,6 +1,5 @@
 """Particle stacks: uploaded whole, built up file by file, or registered where they lie."""
 
-from itertools import count
 from pathlib import Path
 
 from sqlalchemy import select
@@ -13,6 +12,7 @@ from cryobake_app.schemas.stacks import NewStack, StackChange, StackContents, St
 from cryobake_app.services import access
 from cryobake_app.services.access import Caller
 from cryobake_app.services.listing import page_of, view_of
+from cryobake_app.services.names import free_name
 from cryobake_app.services.problems import ConflictError
 from cryobake_app.services.stack_contents import Location
 from cryobake_app.services.uploads import Upload, in_place
@@ -127,8 +127,7 @@ def delete_stack(caller: Caller, stack_id: str) -> None:
 
 def new_stack(db: Session, owner_id: str, name: str) -> Stack:
     """Make a private, empty stack under `name` or the next free one."""
-    names = (name if number == 1 else f"{name} {number}" for number in count(1))
-    stack = Stack(owner_id=owner_id, name=next(n for n in names if not _named(db, owner_id, n)))
+    stack = Stack(owner_id=owner_id, name=free_name(name, lambda each: _named(db, owner_id, each)))
     db.add(stack)
     db.flush()
     return stack

@@ -41,12 +41,12 @@ def controls(
 ) -> list[Control]:
     """List a job's controls, with what the caller can choose from. `preset` fills some in."""
     fields = {field.name: field for field in fields_of(JOB_KINDS[kind].request)}
-    offered: dict[str, dict[str, str]] = {}
+    offered = {f.name: {c: c for c in f.choices} for f in fields.values() if f.choices}
     chosen = {name: [value] for name, value in preset.items()}
     if isinstance(subject, DatasetView):
         sets = entries.list_entries(caller, subject.id, EVERYTHING).items
         names = {entry.name: entry.name for entry in sets if entry.frame.state != "misfit"}
-        offered = dict.fromkeys(("sets", "pick_set", "examples", "reference"), names)
+        offered |= dict.fromkeys(("sets", "pick_set", "examples", "reference"), names)
         if any(entry.is_reference and not entry.is_hidden for entry in sets):
             offered["reference"] = {"": "The dataset's reference, if it is ticked"} | names
         chosen["sets"] = [entry.name for entry in sets if not (entry.is_draft or entry.is_hidden)]
@@ -62,9 +62,7 @@ def controls(
         Control(
             field,
             _label(field.name),
-            {c: c for c in field.choices}
-            if field.choices and field.name not in offered
-            else offered.get(field.name),
+            offered.get(field.name),
             chosen.get(field.name, [] if field.default is None else [str(field.default)]),
             field.name in order,
         )

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cryobake.arrays import Floats, Indices, Pixels
-from cryobake.averaging.gallery import Grey, thumbnails, to_grey
+from cryobake.averaging.gallery import Grey, as_png, thumbnails, to_grey
 from cryobake.averaging.means import average
 from cryobake.averaging.options import AverageOptions
 from cryobake.bakeoff.audit.report import GalleryPick, Sheet
@@ -24,7 +24,7 @@ def write_evidence(
     study: Study, rows: Indices, purity: float, folder: Path, key: str
 ) -> dict[str, Any]:
     """Write a group's files, and return the fields of its `GroupAudit` that describe them."""
-    coarse = study.scorer.align_coarsely(study.particles[rows])
+    coarse = study.aligned(rows)
     means = _class_means(study, rows, coarse)
     write_mrc(folder / f"{key}-means.mrcs", means, study.particles.pixel_size_angstrom)
     tiles = np.array([cv2.resize(mean, (_TILE_PX,) * 2) for mean in means], np.float32)
@@ -102,5 +102,5 @@ def _sheet(tiles: Grey, path: Path) -> Sheet:
     padded = np.pad(tiles, ((0, -len(tiles) % columns), (0, 0), (0, 0)))
     padded[:, -1] = padded[:, :, -1] = 0
     picture = np.vstack([np.hstack(row) for row in padded.reshape(-1, columns, *tiles.shape[1:])])
-    path.write_bytes(cv2.imencode(".png", picture)[1].tobytes())
+    path.write_bytes(as_png(picture))
     return Sheet(file=path.name, tiles=len(tiles), columns=columns, tile_px=_TILE_PX)

@@ -13,7 +13,7 @@ from cryobake.bakeoff.audit.guard import outnumbers_noise, shows_unseen_signal
 from cryobake.bakeoff.audit.options import AuditOptions
 from cryobake.bakeoff.audit.purity import DRAWS, Calibration
 from cryobake.bakeoff.audit.sampling import draw_samples
-from cryobake.bakeoff.audit.scoring import Measures, Scorer, joined
+from cryobake.bakeoff.audit.scoring import Coarse, Measures, Scorer, joined
 from cryobake.bakeoff.grouping import group_picks
 from cryobake.errors import InputError
 from cryobake.picks import PickSet
@@ -33,7 +33,8 @@ class Study:
     ) -> None:
         picked = sorted({name for each in sets.values() for name, xy in each.items() if len(xy)})
         sources = find_sources(micrographs, picked, ctfs, options.pixel_size_angstrom)
-        self.sets = {n: s.renamed({f.name: f.name for f in sources.found}) for n, s in sets.items()}
+        usable = {source.name: source.name for source in sources.found}
+        self.sets = {name: picks.renamed(usable) for name, picks in sets.items()}
         for source in sources.found:
             if options.diameter_px > min(source.shape):
                 raise InputError(f"{source.path.name}: the particle's diameter does not fit in it")
@@ -70,6 +71,12 @@ class Study:
             calibration.usual_matches, (self.measures[samples.positives], decoys)
         )
         return outnumbers_noise(match, samples.density, of_decoys)
+
+    def aligned(self, rows: Indices) -> Coarse:
+        """Align some of the spots coarsely. The shared sample is usually the positives."""
+        if np.array_equal(rows, self.samples.positives):
+            return self.positives
+        return self.scorer.align_coarsely(self.particles[rows])
 
     def purity(self, rows: Indices) -> Floats:
         """Return the share of particles among some of the spots, and then resamples of it."""
